@@ -13,7 +13,52 @@ from measuring import Scratch, answered, ready, table, timed
 
 from dsh_core import Home, Store
 
-UP, PAGE_UP, F7 = "\x1b[A", "\x1b[5~", "\x1b[18~"
+UP, PAGE_UP, HOME, F1, F7, ESC = "\x1b[A", "\x1b[5~", "\x1b[H", "\x1bOP", "\x1b[18~", "\x1b[27u"
+LAUNCHES = 9
+# In this order. One with no name only prepares for the next.
+KEYS = (
+    ("open the Trajectory", "\x14"),
+    ("next row", UP),
+    ("rebuild a request of 2.5 MB", "2"),
+    ("next row, showing its request", UP + UP),
+    ("", "1"),
+    ("first row", HOME),
+    ("next mark", "m"),
+    ("fold every turn", "t"),
+    ("unfold them", "t"),
+    ("fold every call", "c"),
+    ("", "c"),
+    ("real time", "w"),
+    ("zoom", "+"),
+    ("open the search", "/"),
+    ("", ESC),
+    ("open the filters", "f"),
+    ("", "\x1b[B"),
+    ("choose a filter", "\r"),
+    ("clear it", ESC),
+    ("ask to undo a step", "u"),
+    ("close a dialog", ESC),
+    ("open the list of keys", F1),
+    ("", ESC),
+    ("open the palette", "\x10"),
+    ("", ESC),
+    ("go to the conversation's row", "g"),
+    ("page up there", PAGE_UP),
+    ("back to the Trajectory", "\x14"),
+    ("go to the sidebar", "\x13"),
+)
+
+
+def first_presses(scratch: Scratch, steps: int) -> dict[str, float]:
+    """Each launch presses each key once, so that no cache has seen it."""
+    name, times = fixtures.session(scratch.home, scratch.workspace, steps), {what: [] for what, _ in KEYS}
+    for _ in range(LAUNCHES):
+        with scratch.app("--resume", name) as terminal:
+            terminal.wait(f"step {steps}¶", 60)
+            time.sleep(1)
+            for what, key in KEYS:
+                times[what].append(answered(terminal, key))
+    return {what: statistics.median(taken) for what, taken in times.items() if what}
 
 
 def long_session(scratch: Scratch, steps: int) -> dict[str, float]:
@@ -36,22 +81,13 @@ def long_session(scratch: Scratch, steps: int) -> dict[str, float]:
     with scratch.app("--resume", name) as terminal:
         figures = {"app: reopen": (terminal.wait(f"step {steps}¶", 60) - terminal.launched) * 1000}
         time.sleep(1)
-        figures["app: page up in the conversation"] = median(PAGE_UP)
         figures["app: resize"] = median(partial(resize, 110), partial(resize, 120))
         answered(terminal, F7)
         figures["app: search the conversation, from its last key"] = search()
         for key in ("\x1b", "\x1b"):
             answered(terminal, key)
-        figures["app: open the Trajectory"] = answered(terminal, "\x14")
-        figures["app: switch tabs"] = median("\x14", "\x14")
-        figures["app: next row"] = median(UP)
-        figures["app: next mark"] = median("m")
-        figures["app: fold or unfold every turn"] = median("t", "t")
-        figures["app: fold or unfold every call"] = median("c", "c")
-        figures["app: scale or zoom the timeline"] = median("w", "+")
-        answered(terminal, "\x1b[F2")
-        figures["app: next row, showing its request"] = median(UP)
-        answered(terminal, "1/")
+        answered(terminal, "\x14")
+        answered(terminal, "/")
         figures["app: search the Trajectory, from its last key"] = search()
         figures["app: another search, pasted"] = answered(terminal, "\x15\x1b[200~no-such-words\x1b[201~")
 
@@ -87,5 +123,6 @@ def many_sessions(scratch: Scratch, count: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
+    table("steps", first_presses, (2000, 20_000))
     table("steps", long_session, (2000, 20_000))
     table("sessions", many_sessions, (500, 5000))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import os
 import signal
 import time
@@ -76,6 +75,7 @@ class DshApp(App[BaseException], inherit_bindings=False):
     def on_ready(self) -> None:
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
+        self.screen_change_signal.subscribe(self, self.bench.screen_changed)
         self.run_worker(self._typeahead.run())
         self.run_worker(self._start())
 
@@ -86,8 +86,7 @@ class DshApp(App[BaseException], inherit_bindings=False):
             self.exit(error)
             return
         finally:
-            gc.freeze()  # what start-up made lives as long as the app
-            gc.enable()
+            self.bench.collector.spare()  # what start-up made lives as long as the app
         self.bench.do(actions.first_launch(self.bench))
 
     async def on_unmount(self) -> None:

@@ -7,12 +7,10 @@ import time
 from collections.abc import Callable, Mapping
 from typing import ClassVar
 
-import textual.screen
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.geometry import Region
-from textual.screen import Screen
 from textual.strip import Strip
 
 from dsh_core import Agent, Bill
@@ -31,6 +29,7 @@ from dsh_tui.render.canvas import Canvas
 from dsh_tui.render.hints import hints
 from dsh_tui.render.layout import spread
 from dsh_tui.render.look import Look
+from dsh_tui.render.thrifty import Thrifty
 from dsh_tui.sidebar.view import Sidebar
 from dsh_tui.trajectory.view import Trajectory
 
@@ -41,11 +40,8 @@ SETTLE_SECONDS = 0.015  # a reply, its call and the next request come within thi
 
 FRAME_SHARE = 1 / 6  # of the time, at most, so that a flood of text is read rather than drawn
 
-# Textual waits for its own 60 Hz timer before it paints, which a key's echo would pay for. We pace the frames already.
-vars(textual.screen)["UPDATE_PERIOD"] = 0.001
 
-
-class MainScreen(Screen[None]):
+class MainScreen(Thrifty[None]):
     AUTO_FOCUS = "#editor"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("pageup", "page(-1)", priority=True),

@@ -39,14 +39,16 @@ class Typeahead:
 
     async def run(self) -> None:
         while True:
-            event = await self._waiting.get()
-            async with self._busy:
-                path = (self._app.focused or self._app.screen).ancestors_with_self
-            if isinstance(path[0], TextArea) and isinstance(event, events.Key) and event.is_printable:
-                path = path[:1]  # no binding takes a letter there, so only the editor has to catch up
-            await self._deliver(event)
-            for node in path:
-                await _caught_up(node)
+            await self._pass_on(await self._waiting.get())
+
+    async def _pass_on(self, event: events.Event) -> None:
+        async with self._busy:
+            path = (self._app.focused or self._app.screen).ancestors_with_self
+        if isinstance(path[0], TextArea) and isinstance(event, events.Key) and event.is_printable:
+            path = path[:1]  # no binding takes a letter there, so only the editor has to catch up
+        await self._deliver(event)
+        for node in path:
+            await _caught_up(node)
 
 
 async def _caught_up(node: DOMNode) -> None:

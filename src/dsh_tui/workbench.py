@@ -28,6 +28,7 @@ from dsh_core import (
 )
 from dsh_tui import demo, formats, wording
 from dsh_tui.attention import Attention
+from dsh_tui.collector import Collector
 from dsh_tui.conversation.welcome import welcome
 from dsh_tui.dialogs.approval import Pending
 from dsh_tui.dialogs.dialog import Dialog
@@ -48,6 +49,7 @@ class Workbench:
     def __init__(self, app: App[Any], screen: MainScreen, options: Options) -> None:
         self.app, self.screen, self.options = app, screen, options
         self.terminal_theme = DARK.name
+        self.collector = Collector()
         self.ready = asyncio.Event()
         self.attention = Attention(app)
         self.rebind: Callable[[Mapping[str, str]], None] = lambda keys: None
@@ -206,6 +208,7 @@ class Workbench:
         self.screen.sidebar.unseen.pop(agent.session.id, None)
         demo.attach(agent)
         self.screen.show(agent, self.bill(agent))
+        self.collector.opened(agent.session)
         self._show_question()
         self._give_back_unsent(agent)
         for problem in agent.session.problems:
@@ -214,6 +217,7 @@ class Workbench:
             self.do(self._welcome(agent))
         if left and left is not agent and (left.session.read_only or not await self._is_needed(left)):
             await self.harness.close_session(left)  # which frees its memory, and its lock for another process
+            self.collector.closed(left.session)
         self.do(self.list_sessions())
 
     async def list_sessions(self) -> None:
@@ -247,6 +251,10 @@ class Workbench:
                 self._finished(agent)
             self._retitle()
 
+    def screen_changed(self, screen: object) -> None:
+        if screen is self.screen:
+            self.collector.soon()
+
     def _retitle(self) -> None:
         if self.screen.agent:
             unseen = self.screen.sidebar.unseen
@@ -265,6 +273,7 @@ class Workbench:
         if agent.ending.kind != "aborted":
             ending = t("Failed") if error else t("Completed")
             self.attention.call(f"{ending}: {agent.session.state.title}", in_view=agent is self.root)
+        self.collector.soon()
         self.do(self.list_sessions())
 
     def _give_back_unsent(self, agent: Agent) -> None:

@@ -50,7 +50,9 @@ class Wire:
 
     def images(self, message: Message) -> tuple[list[tuple[str, str]], str]:
         """The type and base64 of each image that can be sent, and words in place of the others."""
-        found = [(image, self._media(image) if self.dialect.images else None) for image in message.images]
+        if not (images := message.images):
+            return [], ""
+        found = [(image, self._media(image) if self.dialect.images else None) for image in images]
         why = "its file is gone" if self.dialect.images else "this model takes none"
         sent = [(image.media_type, base64.b64encode(data).decode()) for image, data in found if data]
         return sent, f"\n[An image was left out: {why}.]" * (len(found) - len(sent))
@@ -58,7 +60,10 @@ class Wire:
     def body(self, fields: Json, name: str, messages: Iterable[bytes]) -> bytes:
         """The JSON of `fields` and the dialect's own, with the already encoded `messages` under `name`."""
         start = msgspec.json.encode({"model": self.config.model, "stream": True} | fields | self.dialect.fields)
-        return b"".join((start[:-1], b',"%s":[' % name.encode(), b",".join(filter(None, messages)), b"]}"))
+        pieces = [*filter(None, messages)] or [b""]  # joined only once, since they can be megabytes
+        pieces[0] = b'%s,"%s":[%s' % (start[:-1], name.encode(), pieces[0])
+        pieces[-1] += b"]}"
+        return b",".join(pieces)
 
 
 def portable_id(call_id: str | None) -> str:

@@ -88,6 +88,7 @@ class Turn(msgspec.Struct, eq=False, kw_only=True):
     number: int
     start: int
     first: int  # the index of its first record
+    size: int = 0  # how many it has
     seq: int = 0
     undone: bool = False
     end: int | None = None

@@ -44,7 +44,8 @@ class Trajectory:
         self.calls: dict[str, ToolRecord] = {}
         self.charges: list[Charge] = []
         self.marked: list[int] = []  # the indexes of the records that have marks
-        self.mark_counts = Counter[str]()
+        self.failed: list[int] = []  # and of those among them that failed
+        self.mark_counts, self.kind_counts, self.tool_counts = Counter[str](), Counter[str](), Counter[str]()
         self.reply: ModelRecord | None = None  # of the open step
         self.side: dict[str, ModelRecord] = {}  # requests on the side that are still open
         self.compaction: CompactionRecord | None = None  # while one runs
@@ -88,7 +89,7 @@ class Trajectory:
                 return self._replied(data, time)
             case ev.ToolCall():
                 self._step_calls += 1
-                self._called(event, data.call_id, data.name, data.arguments, self._step_calls)
+                self._called(event, data.call_id, data.name, data.arguments)
             case ev.ToolResult() if not event.replaces:
                 return self._answered(data.message, data.error, data.meta, time)
             case ev.StepEnd():
@@ -173,7 +174,9 @@ class Trajectory:
         record.index, record.at, record.seq = len(self.records), record.start - self._idle_ms, self._seq
         if self.turn:
             record.turn, record.step = self.turn.number, self._step
+            self.turn.size += 1
         self.records.append(record)
+        self.kind_counts[record.kind] += 1
         return record
 
     def _rest_until(self, time: int) -> None:
@@ -184,10 +187,8 @@ class Trajectory:
     def _mark(self, record: Record, found: tuple[str, ...]) -> None:
         self.mark_counts.subtract(record.marks)
         self.mark_counts.update(found)
-        if not record.marks:
-            insort(self.marked, record.index)
-        elif not found:
-            del self.marked[bisect_left(self.marked, record.index)]
+        _list(self.marked, record.index, bool(record.marks), bool(found))
+        _list(self.failed, record.index, "failed" in record.marks, "failed" in found)
         record.marks = found
 
     def _turn_at(self, time: int) -> int:
@@ -292,7 +293,9 @@ class Trajectory:
                 self._finish(reply, data.message, data.usage, time)
         return reply
 
-    def _called(self, event: ev.Event, call_id: str, name: str, arguments: str, number: int) -> ToolRecord:
+    def _called(
+        self, event: ev.Event, call_id: str, name: str, arguments: str, parent: ToolRecord | None = None
+    ) -> None:
         if self.turn:
             self.turn.calls += 1
         schema = self._schemas.get(name)
@@ -301,11 +304,12 @@ class Trajectory:
             call_id=call_id,
             name=name,
             raw_arguments=arguments,
-            number=number,
+            number=parent.nested if parent else self._step_calls,
             schema=schema,
+            parent=parent,
         )
         self.calls[call_id] = self._add(call)
-        return call
+        self.tool_counts[name] += 1
 
     def _nested(self, data: ev.NestedCall, event: ev.Event) -> Record | None:
         if isinstance(data, ev.NestedResult):
@@ -314,7 +318,7 @@ class Trajectory:
         if parent := self.calls.get(data.parent_call_id):
             parent.nested += 1
             arguments = msgspec.json.encode(data.arguments).decode()
-            self._called(event, data.sub_call_id, data.name, arguments, parent.nested).parent = parent
+            self._called(event, data.sub_call_id, data.name, arguments, parent)
         return parent
 
     def _answered(
@@ -342,3 +346,10 @@ class Trajectory:
         elif isinstance(data, ev.CompactionEnd):
             record.end, record.error, self.compaction, self._idle_since = time, data.error, None, time
         return record
+
+
+def _list(indexes: list[int], index: int, was_listed: bool, listed: bool) -> None:
+    if listed and not was_listed:
+        insort(indexes, index)
+    elif was_listed and not listed:
+        del indexes[bisect_left(indexes, index)]

@@ -199,11 +199,8 @@ class Composer(Column):
     def on_text_area_selection_changed(self) -> None:
         self._update()
 
-    def on_descendant_focus(self) -> None:
-        self._edge.redraw()
-
-    def on_descendant_blur(self) -> None:
-        self._edge.redraw()
+    def on_mount(self) -> None:
+        self.watch(self.editor, "has_focus", self._edge.redraw)  # a message would come a frame after its border
 
     def on_unmount(self) -> None:
         self._stop_finding()

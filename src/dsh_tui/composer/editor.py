@@ -8,6 +8,7 @@ from typing import ClassVar
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.color import Color
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widgets import TextArea
@@ -85,6 +86,16 @@ class Editor(TextArea):
         if self.has_focus:
             self.app.cursor_position = self.cursor_screen_offset
         return super().render_lines(crop)
+
+    def watch_has_focus(self, value: bool) -> None:
+        """Only its border follows the focus, and applying the stylesheet again for that would take 3 ms."""
+        look = look_of(self.app.theme_variables)
+        colour = Color.from_rich_color((look.edge if value else look.rule).color)
+        self.styles.border_top = self.styles.border_left = self.styles.border_right = "round", colour
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self.watch_has_focus(self.has_focus)
 
     def on_key(self, event: events.Key) -> None:
         self.typed_at = time.monotonic()

@@ -10,9 +10,9 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
-from textual.screen import ModalScreen
 from textual.widgets import Static
 
+from dsh_tui.dialogs.overlay import Overlay
 from dsh_tui.locales import later
 from dsh_tui.render.bar import Bar
 from dsh_tui.render.hints import hints
@@ -21,7 +21,7 @@ from dsh_tui.text import visible
 T = TypeVar("T")
 
 
-class Dialog(ModalScreen[T | None]):
+class Dialog(Overlay[T | None]):
     """Esc dismisses it with None."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+c", "dismiss(None)", priority=True)]

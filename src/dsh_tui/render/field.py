@@ -11,3 +11,6 @@ class Field(Input):
     def validate_value(self, value: str) -> str:
         """It may start with a title, a path or a model's id, or get a paste, and Textual draws it as it is."""
         return visible(value).replace("\n", " ").replace("\t", " ")
+
+    def watch_has_focus(self, value: bool) -> None:
+        """No style depends on it, so none is applied again."""

@@ -30,6 +30,8 @@ from dsh_tui.locales import later, t, tn
 from dsh_tui.reports.blocks import Block, Diff, Facts, FileDiff, Files, Json, Marked, Plain, source
 from dsh_tui.text import printed
 
+# A message is parsed only when it comes into view.
+_BODY = msgspec.json.Decoder(dict[str, list[msgspec.Raw] | dict[str, object] | str | int | float | bool | None])
 Panes = dict[str, Callable[[], Sequence[Block]]]
 SUMMARY, PAYLOAD, RESULT, SCHEMA = later("Summary"), later("Payload"), later("Result"), later("Schema")
 REQUEST, USAGE, TIMING = later("Request"), later("Usage"), later("Timing")
@@ -168,17 +170,18 @@ def _request(reply: ModelRecord) -> list[Block]:
         return [Plain(t("It shows here once the request has ended."), "muted", prose=True)]
     request = reply.requests[-1]
     body = wire_body(request)
-    fields = msgspec.json.decode(body, type=dict[str, msgspec.Raw])
-    messages = msgspec.json.decode(fields.pop("messages" if "messages" in fields else "input"), type=list[msgspec.Raw])
-    tools = fields.pop("tools", None)
+    fields = _BODY.decode(body)
+    messages = fields.pop("messages" if "messages" in fields else "input")
+    assert isinstance(messages, list)
+    options = msgspec.json.decode(msgspec.json.encode(fields))
+    tools = options.pop("tools", None)
     about = {
         t("Body"): f"{tn(len(body), '{n} byte|{n} bytes')} · {tn(len(messages), '{n} message|{n} messages')}",
         t("Protocol"): request.dialect.protocol
         if request.dialect
         else t("Not in dsh's log. Shown as Chat Completions."),
     }
-    options = {name: msgspec.json.decode(value) for name, value in fields.items()}
-    offered = [Json({"tools": msgspec.json.decode(tools)})] if tools else []
+    offered = [Json({"tools": tools})] if tools else []
     return [Facts(about), Json(options), *map(Json, messages), *offered]
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 
 from rich.text import Text
 
-from dsh_core import Session, ToolRecord, now
+from dsh_core import Session, now
 from dsh_tui import formats, wording
 from dsh_tui.dialogs.picker import Choice
 from dsh_tui.locales import t, tn
@@ -47,10 +47,8 @@ def filters(session: Session) -> list[Choice]:
     if trajectory.marked:
         counts[Filter("mark", "")] = len(trajectory.marked)
     counts |= {Filter("mark", mark): count for mark, count in (+trajectory.mark_counts).items()}
-    kinds = Counter([record.kind for record in trajectory.records])
-    tools = Counter([record.name for record in trajectory.records if isinstance(record, ToolRecord)])
-    counts |= {Filter("tool", name): count for name, count in sorted(tools.items())}
-    counts |= {Filter("kind", kind): count for kind, count in kinds.items()}
+    counts |= {Filter("tool", name): count for name, count in sorted(trajectory.tool_counts.items())}
+    counts |= {Filter("kind", kind): count for kind, count in trajectory.kind_counts.items()}
     paths = Counter([file.path for edit in trajectory.past.edits for file in edit.files])
     counts |= {Filter("file", path): count for path, count in sorted(paths.items())}
     about = {"file": t("changed file"), "mark": t("mark"), "tool": t("tool"), "kind": t("kind")}

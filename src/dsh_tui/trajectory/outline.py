@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Iterator
+from operator import attrgetter
 
 import msgspec
 
@@ -87,27 +89,35 @@ class Outline:
         return min(turn.first if turn else 0, self._settled)
 
     def _rebuild(self, start: int) -> None:
-        rows, turns, every = self.rows, self._trajectory.turns, self._trajectory.records
+        rows, every = self.rows, self._trajectory.records
         del rows[bisect_right(rows, start - 1.0, key=_order) :]
         if rows and isinstance(rows[-1], Turn):  # the heading comes back with its first row
             rows.pop()
-        turn = rows[-1].turn if rows and isinstance(rows[-1], Record) else 0
-        for record in self._shown(every[start:]):
-            if record.turn != turn and (turn := record.turn) in turns:
-                rows.append(turns[turn])
-            rows.append(record)
+        for turn, span in self._spans(start):
+            shown = self._shown(turn, span)
+            if turn and shown and not (rows and isinstance(rows[-1], Record) and rows[-1].turn == turn.number):
+                rows.append(turn)
+            rows += shown
         self._settled = max(self._settled, len(every) - 50)  # no more than these are ever open at once
         while self._settled < len(every) and every[self._settled].end is not None:
             self._settled += 1
 
-    def _shown(self, records: list[Record]) -> list[Record]:
+    def _spans(self, start: int) -> Iterator[tuple[Turn | None, range]]:
+        """The records from `start` on, a turn at a time, with those between turns."""
+        turns = (turn for turn in self._trajectory.turns.values() if turn.first + turn.size > start)
+        for turn in sorted(turns, key=attrgetter("first")):
+            if start < turn.first:
+                yield None, range(start, turn.first)
+            yield turn, range(max(start, turn.first), start := turn.first + turn.size)
+        yield None, range(start, len(self._trajectory.records))
+
+    def _shown(self, turn: Turn | None, span: range) -> list[Record]:
+        if turn and not self.filter and self.is_folded(turn):
+            head = self._head(turn)
+            return [self._trajectory.records[head]] if head in span else []
+        records = self._trajectory.records[span.start : span.stop]
         if self.filter:
             return self.filter.of(records)
-        if self._turns_folded or self._flipped_turns:
-            turns = self._trajectory.turns
-            folded = {number for number, turn in turns.items() if self.is_folded(turn)}
-            heads = {self._head(turns[number]) for number in folded}
-            records = [record for record in records if record.turn not in folded or record.index in heads]
         if self._calls_folded or self._flipped_steps:
             folded_calls, flipped = self._calls_folded, self._flipped_steps
             records = [
@@ -120,10 +130,8 @@ class Outline:
 
     def _head(self, turn: Turn) -> int:
         """A folded turn keeps its prompt."""
-        start = self._trajectory.records[turn.first : turn.first + 8]
-        return next(
-            (record.index for record in start if record.kind == "user" and record.turn == turn.number), turn.first
-        )
+        records, first = self._trajectory.records, range(turn.first, turn.first + min(turn.size, 8))
+        return next((index for index in first if records[index].kind == "user"), turn.first)
 
 
 def _order(row: Row) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from itertools import groupby, pairwise
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 
 from rich.cells import cell_len
 from rich.style import Style
@@ -20,21 +20,22 @@ from dsh_tui.render.layout import clip
 from dsh_tui.render.look import Look
 from dsh_tui.render.search import Search
 from dsh_tui.trajectory.rows import colour
+from dsh_tui.trajectory.tracks import Tracks, extent
 
 RIGHT = 2
 WIDEST_BAR = 6  # cells, at equal widths
-OVERLAPPING = 10  # the most calls that run at once
-_TRACK_OF = {kind: number for number, kinds in enumerate(wording.TRACKS.values()) for kind in kinds}
+_TRACKS = range(len(wording.TRACKS))
+_REVERSE = Style(reverse=True)
 
 
 class Timeline(Canvas):
+    _tracks: Tracks
+
     def __init__(self, search: Search, on_pick: Callable[[Record], None]) -> None:
         super().__init__(id="timeline")
         self.real_time = False
         self._search, self._on_pick = search, on_pick
         self._session: Session | None = None
-        self._tracks: list[list[Record]] = []
-        self._seen = 0
         self._selected: Record | None = None
         self._zoom, self._left = 1, 0.0
         self._dragged = False
@@ -42,18 +43,14 @@ class Timeline(Canvas):
         self._bars_key: object = None
 
     def show(self, session: Session) -> None:
-        self._session, self._tracks, self._seen, self._selected = session, [[], [], []], 0, None
+        self._session, self._tracks, self._selected = session, Tracks(session), None
         self._zoom, self._left, self._bars_key = 1, 0.0, None
 
     def follow(self, selected: Record | None) -> None:
-        records = self._session.trajectory.records if self._session else []
-        for record in records[self._seen :]:
-            if (track := _TRACK_OF.get(record.kind)) is not None:
-                self._tracks[track].append(record)
-        self._seen = len(records)
+        self._tracks.catch_up()
         if selected is not self._selected:
             self._selected = selected
-            if selected and not self._left <= self._extent(selected)[0] < self._left + self._span():
+            if selected and not self._left <= extent(selected, self.real_time)[0] < self._left + self._span():
                 self._centre()
         self.redraw()
 
@@ -83,10 +80,10 @@ class Timeline(Canvas):
         self._left = max(min(self._left, self._span() * (self._zoom - 1)), 0)
         edges = self._edges()
         session, search = self._session, self._search
-        key = (edges[0], edges[-1], width, session.last.seq, self._seen, self.real_time, search.query, self.look)
+        key = (edges[0], edges[-1], width, session.last.seq, self._tracks.seen, self.real_time, search.query, self.look)
         if key != self._bars_key or session.trajectory.reply:
-            self._bars_key, self._bars = key, [self._track(track, edges) for track in self._tracks]
-        first, last = self._extent(self._selected) if self._selected else (-1, -1)
+            self._bars_key, self._bars = key, [self._track(track, edges) for track in _TRACKS]
+        first, last = extent(self._selected, self.real_time) if self._selected else (-1, -1)
         start = bisect_right(edges, first) - 1
         end = min(max(bisect_left(edges, last), start + 1), len(edges) - 1)
         lines = []
@@ -97,9 +94,9 @@ class Timeline(Canvas):
 
     def clicked(self, x: int, y: int) -> None:
         if self._session and _left_margin() <= x < _left_margin() + self._cells() and not self._dragged:
-            start, end = self._edges()[x - _left_margin() : x - _left_margin() + 2]
-            tracks = [*self._tracks[y : y + 1], *self._tracks]
-            if record := next(filter(None, (self._record_in(track, start, end) for track in tracks)), None):
+            edges = self._edges()[x - _left_margin() : x - _left_margin() + 2]
+            found = (self._records(track, edges)[0] for track in (*_TRACKS[y : y + 1], *_TRACKS))
+            if record := next(filter(None, found), None):
                 self._on_pick(record)
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
@@ -125,8 +122,8 @@ class Timeline(Canvas):
         if self.real_time:
             return max(self._session.trajectory.clock(now()), 1) / self._zoom
         cells = self._cells()
-        each = min(cells // max(self._seen, 1), WIDEST_BAR)  # a whole number of cells, where they fit
-        return (cells / each if each else self._seen) / self._zoom
+        each = min(cells // max(self._tracks.seen, 1), WIDEST_BAR)  # a whole number of cells, where they fit
+        return (cells / each if each else self._tracks.seen) / self._zoom
 
     def _edges(self) -> list[float]:
         step = self._span() / self._cells()
@@ -134,46 +131,25 @@ class Timeline(Canvas):
 
     def _centre(self) -> None:
         if self._selected:
-            self._left = round(self._extent(self._selected)[0] - self._span() / 2)
+            self._left = round(extent(self._selected, self.real_time)[0] - self._span() / 2)
 
-    def _extent(self, record: Record) -> tuple[float, float]:
-        if self.real_time:
-            return record.at, record.at + (record.end or now()) - record.start
-        return record.index, record.index + 1
+    def _records(self, track: int, edges: list[float]) -> list[Record | None]:
+        return self._tracks.cells(track, edges, self.real_time, self._search.found)
 
-    def _record_in(self, track: list[Record], start: float, end: float) -> Record | None:
-        """Of those in a cell, a failure shows first, and then a match."""
-        key = attrgetter("at" if self.real_time else "index")
-        first, last = bisect_left(track, start, key=key), bisect_left(track, end, key=key)
-        if last - first > 1 and self._session:
-            records, low, high = self._session.trajectory.records, track[first].index, track[last - 1].index
-            for indexes, wanted in ((self._session.trajectory.marked, "failed"), (self._search.found, None)):
-                at = bisect_left(indexes, low)
-                for index in indexes[at : min(at + 20, bisect_right(indexes, high))]:
-                    record = records[index]
-                    if _TRACK_OF.get(record.kind) == _TRACK_OF[track[0].kind] and (
-                        not wanted or wanted in record.marks
-                    ):
-                        return record
-        if last > first:
-            return track[last - 1]
-        earlier = track[max(first - (OVERLAPPING if self.real_time else 1), 0) : first]
-        return next((record for record in reversed(earlier) if self._extent(record)[1] > start), None)
-
-    def _track(self, track: list[Record], edges: list[float]) -> Text:
+    def _track(self, track: int, edges: list[float]) -> Text:
         look, blank = self.look, (" ", Style())
-        found = ((self._record_in(track, start, end), start, end) for start, end in pairwise(edges))
-        cells = (self._bar(record, start, end, look) if record else blank for record, start, end in found)
+        found = zip(self._records(track, edges), pairwise(edges), strict=True)
+        cells = (self._bar(record, start, end, look) if record else blank for record, (start, end) in found)
         runs = groupby(cells, itemgetter(1))
         return Text.assemble(*(("".join(glyph for glyph, _ in run), style) for style, run in runs))
 
     def _bar(self, record: Record, start: float, end: float, look: Look) -> tuple[str, Style]:
-        first, last = self._extent(record)
+        first, last = extent(record, self.real_time)
         style = look.rule if self._search.words and not self._search.has(record) else colour(record, look)
         if "failed" in record.marks:
             style = look.bad
             if first >= start:
-                return "✗", style + Style(reverse=True)
+                return "✗", style + _REVERSE
         if isinstance(record, ModelRecord) and not record.purpose:
             took = max((record.end or now()) - record.start, 1)
             waited = (record.first_token - record.start) / took if record.first_token else 1

@@ -179,9 +179,8 @@ class Trajectory(Column):
             self.notify(t("No row has a mark."))
 
     def action_search(self) -> None:
-        assert self._shown
         self._query.open(self._search.query)
-        self.run_worker(self._search.prepare(self._shown[0].trajectory.records), exclusive=True)
+        self.call_after_refresh(self._prepare_search)
 
     def action_match(self, direction: int) -> None:
         self._go_to_match(self._here(), direction)
@@ -236,6 +235,10 @@ class Trajectory(Column):
     def action_ask(self, what: str) -> None:
         if record := self._record():
             self.post_message(self.Asked(what, record))
+
+    def _prepare_search(self) -> None:
+        if self._shown and self._query.has_focus and not self._query.value:
+            self.run_worker(self._search.prepare(self._shown[0].trajectory.records), exclusive=True)
 
     def _source(self) -> str:
         row = self.rows.row_at_cursor

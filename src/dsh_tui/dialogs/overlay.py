@@ -1,0 +1,57 @@
+"""A modal screen over a dimmed picture of the one below."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import TypeVar
+
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.color import Color
+from textual.geometry import Region
+from textual.renderables.background_screen import BackgroundScreen
+from textual.screen import ModalScreen
+from textual.strip import Strip
+
+from dsh_tui.render.thrifty import Thrifty
+
+T = TypeVar("T")
+
+
+class Overlay(ModalScreen[T], Thrifty[T]):
+    paints = False  # until it has been laid out, which takes Textual three rounds
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._backdrop: list[Strip] = []
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        if not self.paints:
+            event.refresh_styles = False  # they were applied a moment ago
+            self.call_after_refresh(self._appear)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual would take the picture through Rich and back, at three times the cost."""
+        if self._dirty_regions or not self._backdrop:
+            self._dirty_regions.clear()
+            stack, tint = self.app.screen_stack, self.styles.background
+            below = stack[stack.index(self) - 1]._compositor.render_strips()
+            self._backdrop = [
+                Strip([Segment(text, _dimmed(style, tint)) for text, style, _ in line], line.cell_length)
+                for line in below
+            ]
+        # For a moment after a resize, the screen below has its old size.
+        lines, style = self._backdrop[crop.y : crop.bottom], self.rich_style
+        lines += [Strip([])] * (crop.height - len(lines))
+        return [line.crop_extend(crop.x, crop.right, style) for line in lines]
+
+    def _appear(self) -> None:
+        self.paints = True
+        self._compositor_refresh()
+
+
+@lru_cache(256)
+def _dimmed(style: Style | None, tint: Color) -> Style | None:
+    (segment,) = BackgroundScreen.process_segments([Segment("", style)], tint)
+    return segment.style

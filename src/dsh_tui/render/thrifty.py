@@ -1,0 +1,29 @@
+"""The base of our screens: a key costs one paint, where Textual would make up to four."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TypeVar
+
+import textual.screen
+from textual.reactive import var
+from textual.screen import Screen
+from textual.widget import Widget
+
+T = TypeVar("T")
+
+# Textual waits for its own 60 Hz timer before it paints, which a key's echo would pay for. We pace the frames already.
+vars(textual.screen)["UPDATE_PERIOD"] = 0.001
+
+
+class Thrifty(Screen[T]):
+    focused = var[Widget | None](None, init=False)  # or each change of it would paint the whole screen again
+    paints = True
+
+    async def on_idle(self) -> None:
+        """Textual paints next. Every widget that the same key changed gets to report first."""
+        await asyncio.sleep(0)
+
+    def _compositor_refresh(self) -> None:
+        if self.paints and not self._repaint_required:  # else a paint of everything is about to follow
+            super()._compositor_refresh()

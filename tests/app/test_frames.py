@@ -1,0 +1,93 @@
+"""What a key costs: how often it paints, and what it leaves for the garbage collector."""
+
+import re
+import sys
+
+from support.model import bash
+
+# The app, for which any session is a long one. Once one with calls has opened, it keeps saying whether that is still
+# in memory, and how many tool records and widgets' caches a collection would walk.
+WATCHED = """
+import gc, pathlib, signal, weakref
+from dsh_tui import cli, collector
+
+def report(session):
+    walked = [type(thing).__name__ for thing in gc.get_objects()]
+    counts = bool(session()), walked.count("ToolRecord"), walked.count("StylesCache")
+    pathlib.Path("seen").write_text("held=%s calls=%d caches=%d" % counts)
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+
+def opened(self, session, really=collector.Collector.opened):
+    really(self, session)
+    if session.trajectory.calls:
+        watched = weakref.ref(session)
+        signal.signal(signal.SIGALRM, lambda *_: report(watched))
+        report(watched)
+
+collector.LONG, collector.Collector.opened = 1, opened
+cli.main()
+"""
+
+
+def painted(terminal, key, expected):
+    terminal.settle()
+    before = len(terminal.raw)
+    terminal.press(key)
+    terminal.see(expected)
+    terminal.settle()
+    return terminal.raw[before:].decode()
+
+
+def test_a_tab_or_a_dialog_is_painted_once_and_a_change_of_focus_leaves_the_rest(terminal, model):
+    model.will(bash("echo landmark"), "Done.")
+    terminal.send("go")
+    terminal.see("Done.")
+    assert "landmark" not in painted(terminal, "ctrl+s", "rename")
+    terminal.press("esc")
+    assert painted(terminal, "ctrl+t", "equal widths").count("equal widths") == 1
+    assert painted(terminal, "f", "Show only").count("equal widths") == 1
+
+
+def test_the_search_line_moves_nothing_sideways(terminal, model):
+    def edges():
+        return {line.index("│") for line in terminal.text.split("\n") if " USER " in line and "│" in line[20:]}
+
+    model.will("Done.")
+    terminal.send("go")
+    terminal.see("Done.")
+    painted(terminal, "ctrl+t", "equal widths")
+    before = edges()
+    painted(terminal, "/", "Search")
+    assert edges() == before != set()
+
+
+def test_what_lies_under_a_dialog_keeps_up_with_the_run_and_the_terminal(terminal, model, workspace):
+    model.will(bash("until [ -e go ]; do sleep 0.02; done"), "Done.")
+    terminal.send("go")
+    terminal.see("until")
+    terminal.press("ctrl+p")
+    terminal.see("Commands")
+    (workspace / "go").touch()
+    terminal.see("2 steps", "Commands")
+    for columns, lines in ((150, 50), (90, 30)):
+        terminal.resize(columns, lines)
+        terminal.until(lambda: "2 steps" in terminal.text.split("\n")[-1] and "Commands" in terminal.text)
+
+
+async def test_a_long_session_is_spared_while_open_and_freed_after_and_so_is_a_dialog(app, agent, tool, workspace):
+    def reports(words):
+        seen = workspace / "seen"
+        terminal.until(lambda: seen.exists() and words in seen.read_text(), f"never reported {words}")
+
+    await tool(agent, "bash", command="echo landmark")
+    await agent.close()
+    (terminal := app("-c", WATCHED, program=sys.executable)).see("Workspace Write")
+    terminal.command(f"/resume {agent.session.id}")
+    terminal.see("landmark")
+    reports("held=True calls=0 caches=0")
+    terminal.press("ctrl+p")
+    terminal.until(lambda: re.search("caches=[1-9]", (workspace / "seen").read_text()))
+    terminal.press("esc")
+    reports("caches=0")
+    terminal.press("ctrl+n")
+    reports("held=False")
