@@ -40,6 +40,7 @@ def answered(terminal: Terminal, act) -> float:
     terminal.send(act) if isinstance(act, str) else act()
     while time.monotonic() - (terminal.chunks[-1][0] if terminal.chunks[seen:] else sent + 1) < 0.15:
         time.sleep(0.02)
+    assert terminal.chunks[seen:], f"{act!r} changed nothing"
     return (terminal.chunks[-1][0] - sent) * 1000
 
 

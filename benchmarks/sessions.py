@@ -13,14 +13,17 @@ from measuring import Scratch, answered, ready, table, timed
 
 from dsh_core import Home, Store
 
-UP, PAGE_UP, HOME, F1, F7, ESC = "\x1b[A", "\x1b[5~", "\x1b[H", "\x1bOP", "\x1b[18~", "\x1b[27u"
+UP, PAGE_DOWN, HOME, F1, F7, ESC = "\x1b[A", "\x1b[6~", "\x1b[H", "\x1bOP", "\x1b[18~", "\x1b[27u"
 LAUNCHES = 9
 # In this order. One with no name only prepares for the next.
 KEYS = (
     ("open the Trajectory", "\x14"),
     ("next row", UP),
     ("rebuild a request of 2.5 MB", "2"),
-    ("next row, showing its request", UP + UP),
+    ("", UP),
+    ("next row, showing its request", UP),
+    ("ask to undo that step", "u"),
+    ("close a dialog", ESC),
     ("", "1"),
     ("first row", HOME),
     ("next mark", "m"),
@@ -36,14 +39,14 @@ KEYS = (
     ("", "\x1b[B"),
     ("choose a filter", "\r"),
     ("clear it", ESC),
-    ("ask to undo a step", "u"),
-    ("close a dialog", ESC),
+    ("ask to undo nearly every step", "u"),
+    ("", ESC),
     ("open the list of keys", F1),
     ("", ESC),
     ("open the palette", "\x10"),
     ("", ESC),
     ("go to the conversation's row", "g"),
-    ("page up there", PAGE_UP),
+    ("page down there", PAGE_DOWN),
     ("back to the Trajectory", "\x14"),
     ("go to the sidebar", "\x13"),
 )

@@ -1,12 +1,16 @@
+import random
 import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rich.console import Console
 from rich.style import Style
+from rich.text import Text
 
 from dsh_tui import formats
 from dsh_tui.render.hints import hints
+from dsh_tui.render.layout import to_strip
 from dsh_tui.render.look import DARK, look_of
 from dsh_tui.render.markdown import Markdown, markdown
 from dsh_tui.render.part import plain
@@ -101,3 +105,15 @@ def test_a_table_breaks_no_word_and_becomes_a_list_where_it_would_have_to():
 
 def test_the_way_out_is_the_last_hint_to_go():
     assert hints([("a", "first"), ("b", "second"), ("Esc", "close")], 22, LOOK).plain == "a first   Esc close"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_line_becomes_the_cells_that_rich_would_draw(seed):
+    dice, console, base = random.Random(seed), Console(), Style(color="white", bgcolor="black")
+    styles = ["", "bold", Style(color="red"), Style(color="blue", bold=False), Style(bgcolor="green", italic=True)]
+    for _ in range(200):
+        line = Text("".join(dice.choices("ab 字", k=dice.randrange(12))), dice.choice(styles))
+        for _ in range(dice.randrange(5)):
+            line.stylize(dice.choice(styles), dice.randrange(12), dice.randrange(14))
+        drawn = [(c, style) for text, style, _ in to_strip(line, line.cell_len, base) for c in text]
+        assert drawn == [(c, base + line.get_style_at_offset(console, at)) for at, c in enumerate(line.plain)]

@@ -14,7 +14,7 @@ from dsh_core.session.changes import FileChange
 from dsh_core.session.debugging import Rewound
 from dsh_core.session.goal import current_goal
 from dsh_core.session.past import Edit
-from dsh_core.session.records import MessageRecord, Record, ToolRecord
+from dsh_core.session.records import MessageRecord, Record
 
 
 class Rewind(msgspec.Struct):
@@ -112,7 +112,7 @@ async def _preview(agent: Agent, to: int | None, edits: list[Edit] | None = None
     if to is not None:
         edits, later = trajectory.past.since(to), trajectory.records[trajectory.past.first_from(to) :]
         preview.records = [record for record in later if not record.undone]
-        preview.unrecorded = sum(isinstance(r, ToolRecord) and "diffs" in r.meta and not r.changes for r in later)
+        preview.unrecorded = sum(call.seq >= to and not call.changes for call in trajectory.past.diffed)
     files = [file for edit in edits or () for file in edit.files]
     if edits and files and checkpoints:
         preview.plan = await checkpoints.plan(files, edits[0].checkpoint)

@@ -23,6 +23,7 @@ class Edit(NamedTuple):
 class Past:
     def __init__(self, records: list[Record], turns: dict[int, Turn]) -> None:
         self.edits: list[Edit] = []  # in the order in which they reached the workspace
+        self.diffed: list[ToolRecord] = []  # the calls that edited a file, whether or not a checkpoint has it
         self.rewinds: list[RewindRecord] = []
         self.redoable: list[RewindRecord] = []
         self.counts: dict[tuple[str, str | None, str | None], FileChange] = {}

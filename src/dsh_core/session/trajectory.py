@@ -331,6 +331,8 @@ class Trajectory:
                 call.waited_ms = time - call.start
             elif call.name in ("bash", "pwsh") and "sandbox" not in call.meta:
                 call.meta = command_ending(text) | call.meta
+            if "diffs" in call.meta:
+                self.past.diffed.append(call)
             call.repeats = self._repeats.earlier(call, text)
         return call
 

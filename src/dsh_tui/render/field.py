@@ -8,6 +8,9 @@ from dsh_tui.text import visible
 
 
 class Field(Input):
+    def on_mount(self) -> None:
+        self.validate_on = set()  # it has no validators, and being found valid would restyle it
+
     def validate_value(self, value: str) -> str:
         """It may start with a title, a path or a model's id, or get a paste, and Textual draws it as it is."""
         return visible(value).replace("\n", " ").replace("\t", " ")

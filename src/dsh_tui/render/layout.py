@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable
-from functools import cache
-from itertools import accumulate, zip_longest
+from functools import cache, partial
+from itertools import accumulate, pairwise, zip_longest
 
 from rich.cells import chop_cells
 from rich.console import Console
@@ -85,7 +86,14 @@ def filled(line: Text, width: int, style: Style) -> Text:
 
 
 def to_strip(line: Text, width: int, base: Style) -> Strip:
-    if isinstance(line.style, Style):
-        base += line.style
-    segments = [Segment(text, base + style if style else base) for text, style, _ in line.render(_console()) if text]
+    """`Text.render` gives the same in over twice the time, and every line on the screen comes through here."""
+    plain, spans, parsed = line.plain, line.spans, partial(_console().get_style, default=Style.null())
+    base += parsed(line.style) if line.style else None
+    cuts = sorted({0, len(plain), *(span.start for span in spans), *(span.end for span in spans)})
+    styles = [base] * (len(cuts) - 1)
+    for start, end, style in spans:
+        for piece in range(bisect_left(cuts, start), bisect_left(cuts, end)):
+            styles[piece] += parsed(style)
+    pieces = zip(pairwise(cuts), styles, strict=True)
+    segments = [Segment(text, style) for (start, end), style in pieces if (text := plain[start:end])]
     return Strip(segments).adjust_cell_length(width, base)
