@@ -62,6 +62,7 @@ class DshApp(App[BaseException], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseDown):
             self.bench.attention.present_at = time.monotonic()
+            self.bench.collector.hold()
         if not self._typeahead.holds(event):
             await super().on_event(event)
 

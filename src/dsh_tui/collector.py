@@ -1,4 +1,4 @@
-"""Keeps Python's full collections out of the way of keys. Walking a session of 20,000 steps takes 200 ms."""
+"""Keeps Python's garbage collections out of the way of keys. Walking a session of 20,000 steps takes 200 ms."""
 
 from __future__ import annotations
 
@@ -11,12 +11,14 @@ from dsh_core import Session
 
 LONG = 1000  # records
 MANY = 25_000  # objects, which take about 15 ms to walk
+KEY_SECONDS = 0.05
 PAUSE_SECONDS = 0.1  # for the frame that is due
 
 
 class Collector:
     def __init__(self) -> None:
         self._due: asyncio.TimerHandle | None = None
+        self._usual = gc.get_threshold()
         self._everything = False  # is to be looked at next time
         self._grown = False  # something has been spared that no long session accounts for
 
@@ -24,6 +26,12 @@ class Collector:
         """What exists now is not looked at again until a large session closes."""
         gc.freeze()
         gc.enable()
+
+    def hold(self) -> None:
+        """Until a key's frame is out. Drawing one makes enough objects for ten small collections."""
+        if gc.get_threshold() == self._usual:
+            gc.set_threshold(MANY)
+            asyncio.get_running_loop().call_later(KEY_SECONDS, gc.set_threshold, *self._usual)
 
     def opened(self, session: Session) -> None:
         if len(session.trajectory.records) >= LONG:

@@ -10,6 +10,8 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
+from textual.geometry import Region
+from textual.strip import Strip
 from textual.widgets import Static
 
 from dsh_tui.dialogs.overlay import Overlay
@@ -19,6 +21,14 @@ from dsh_tui.render.hints import hints
 from dsh_tui.text import visible
 
 T = TypeVar("T")
+
+
+class _Frame(Vertical):
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Every line between the first and the last is the same, so one is drawn."""
+        draw, last = super().render_lines, self.outer_size.height - 1
+        (top,), (side,), (bottom,) = (draw(Region(crop.x, y, crop.width, 1)) for y in (0, min(1, last), last))
+        return [top if y == 0 else bottom if y == last else side for y in crop.line_range]
 
 
 class Dialog(Overlay[T | None]):
@@ -40,7 +50,7 @@ class Dialog(Overlay[T | None]):
                 await self.run_action(name[0])
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog"):
+        with _Frame(classes="dialog"):
             yield Static(Text(visible(self._title)), classes="title")
             if self._about:
                 yield Static(Text(visible(self._about)), classes="about")

@@ -11,7 +11,6 @@ from textual import events
 from textual.color import Color
 from textual.geometry import Region
 from textual.renderables.background_screen import BackgroundScreen
-from textual.screen import ModalScreen
 from textual.strip import Strip
 
 from dsh_tui.render.thrifty import Thrifty
@@ -19,12 +18,17 @@ from dsh_tui.render.thrifty import Thrifty
 T = TypeVar("T")
 
 
-class Overlay(ModalScreen[T], Thrifty[T]):
+class Overlay(Thrifty[T]):
     paints = False  # until it has been laid out, which takes Textual three rounds
 
     def __init__(self) -> None:
         super().__init__()
         self._backdrop: list[Strip] = []
+
+    @property
+    def is_modal(self) -> bool:
+        """A ModalScreen would bring styles of its own, and so have the whole stylesheet read again."""
+        return True
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         if not self.paints:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
+from math import ceil
 
 from dsh_core import Record, Session, now
 from dsh_tui import wording
@@ -44,7 +45,7 @@ class Tracks:
         records, indexes, track_of = self._trajectory.records, self._indexes[track], self._track_of
         starts = self._times[track] if real_time else indexes
         shown: list[Record | None] = []
-        for edge, (first, end) in zip(edges, pairwise(bisect_left(starts, edge) for edge in edges), strict=False):
+        for edge, (first, end) in zip(edges, pairwise(bisect_left(starts, ceil(edge)) for edge in edges), strict=False):
             if first == end:
                 earlier = reversed(indexes[max(first - (OVERLAPPING if real_time else 1), 0) : first])
                 shown.append(next((records[i] for i in earlier if extent(records[i], real_time)[1] > edge), None))
