@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -93,6 +94,13 @@ class Scratch:
         return {f"{name}: app": app, f"{name}: CLI": self.cli("run", "Go."), f"{name}: API": self.api()}
 
 
+def _figure(taken: float | list[float]) -> str:
+    """Several runs show as their median and range."""
+    if isinstance(taken, list):
+        return f"{statistics.median(taken):,.0f} ({min(taken):,.0f} to {max(taken):,.0f})"
+    return f"{taken:,.0f}"
+
+
 def table(title: str, measure, sizes: tuple[int, int]) -> None:
     columns = []
     for size in sizes:
@@ -101,4 +109,4 @@ def table(title: str, measure, sizes: tuple[int, int]) -> None:
             model.close()
     print(f"\n| ms | {sizes[0]:,} {title} | {sizes[1]:,} {title} |\n|---|--:|--:|")
     for name in columns[0]:
-        print(f"| {name} | {columns[0][name]:,.0f} | {columns[1][name]:,.0f} |", flush=True)
+        print(f"| {name} | {_figure(columns[0][name])} | {_figure(columns[1][name])} |", flush=True)

@@ -6,6 +6,7 @@ import statistics
 import struct
 import termios
 import time
+from collections import defaultdict
 from functools import partial
 
 import fixtures
@@ -14,7 +15,7 @@ from measuring import Scratch, answered, ready, table, timed
 from dsh_core import Home, Store
 
 UP, PAGE_DOWN, HOME, F1, F7, ESC = "\x1b[A", "\x1b[6~", "\x1b[H", "\x1bOP", "\x1b[18~", "\x1b[27u"
-LAUNCHES = 9
+LAUNCHES = 15
 # In this order. One with no name only prepares for the next.
 KEYS = (
     ("open the Trajectory", "\x14"),
@@ -52,16 +53,17 @@ KEYS = (
 )
 
 
-def first_presses(scratch: Scratch, steps: int) -> dict[str, float]:
-    """Each launch presses each key once, so that no cache has seen it."""
-    name, times = fixtures.session(scratch.home, scratch.workspace, steps), {what: [] for what, _ in KEYS}
+def first_presses(scratch: Scratch, steps: int) -> dict[str, list[float]]:
+    """Each launch presses each key once, so that no cache has seen it. The yardstick shows how steady the CPU is."""
+    name, times = fixtures.session(scratch.home, scratch.workspace, steps), defaultdict(list)
     for _ in range(LAUNCHES):
         with scratch.app("--resume", name) as terminal:
             terminal.wait(f"step {steps}¶", 60)
             time.sleep(1)
+            times["yardstick: 100,000 numbers to text"].append(timed(lambda: [str(n) for n in range(100_000)]))
             for what, key in KEYS:
                 times[what].append(answered(terminal, key))
-    return {what: statistics.median(taken) for what, taken in times.items() if what}
+    return {what: taken for what, taken in times.items() if what}
 
 
 def long_session(scratch: Scratch, steps: int) -> dict[str, float]:

@@ -138,8 +138,9 @@ class MainScreen(Thrifty[None]):
         self.tab = tab or chrome.TABS[self.tab == chrome.TABS[0]]
         self.conversation.display, self.trajectory.display = (self.tab == name for name in chrome.TABS)
         self.return_focus()
-        self._header.redraw()
-        self.redraw()
+        self.trajectory.redraw()
+        for area in (self._header, self.conversation, self._status):
+            area.redraw_when_painted()
 
     def action_tab(self, index: int) -> None:
         self.action_show_tab(chrome.TABS[index])

@@ -1,4 +1,4 @@
-"""Textual's terminal driver, with a quick Esc, quick pastes, and an input method's text left whole."""
+"""Textual's terminal driver, with a quick Esc, quick pastes and frames, and an input method's text left whole."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import threading
 import time
 from codecs import getincrementaldecoder
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from textual import events
@@ -63,8 +64,14 @@ class Terminal(LinuxDriver):
         self.exit_event = self._exit = _Exit()
 
     def write(self, data: str) -> None:
-        """Kitty's first level tells Shift+Enter from Enter. The others encode text too, and a long commit is lost."""
-        super().write("\x1b[>1u" if _ASKS_FOR_KITTY_KEYS.fullmatch(data) else data)
+        """At once. Textual's thread for this waits up to 5 ms for the GIL, twice a frame."""
+        # Kitty's first level tells Shift+Enter from Enter. The others encode text too, and a long commit is lost.
+        text = "\x1b[>1u" if _ASKS_FOR_KITTY_KEYS.fullmatch(data) else data
+        assert self._file
+        rest = text.encode(self._file.encoding, "replace")
+        with suppress(OSError):  # the terminal has hung up, and SIGHUP ends the app
+            while rest:
+                rest = rest[os.write(self._file.fileno(), rest) :]
 
     def capture_mouse(self, wanted: bool) -> None:
         """Textual takes this only at launch, which is before the settings are read."""

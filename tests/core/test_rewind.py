@@ -343,3 +343,10 @@ async def test_a_stopped_subagent_reports_only_if_its_start_stands(agent, model,
         await (await redo(agent)).apply()
     await agent.run("two")
     assert ("was stopped" in crew.requests["two"][0].text) == redone
+
+
+async def test_a_preview_counts_the_edits_that_no_checkpoint_holds(launch, workspace, tool):
+    agent = await (await launch(rows="- {id: checkpoints, disabled: true}")).new_session(workspace)
+    for name in ("first", "second"):
+        await tool(agent, "write", file_path=name, content="text")
+    assert [(await rewind_turn(agent, number)).unrecorded for number in (1, 2)] == [2, 1]

@@ -47,7 +47,7 @@ def now() -> int:
 
 class Session:
     def __init__(self, header: Header, log: Log) -> None:
-        self.header = header
+        self.header, self.workspace = header, Path(header.cwd)
         self.log = log
         self.read_only = False  # it was opened for viewing, and `log.path` is the file that it came from
         self.parent: Session | None = None  # of a subagent that is running
@@ -70,10 +70,6 @@ class Session:
     @property
     def id(self) -> str:
         return self.header.id
-
-    @property
-    def workspace(self) -> Path:
-        return Path(self.header.cwd)
 
     @property
     def preset(self) -> str:

@@ -200,7 +200,8 @@ class Composer(Column):
         self._update()
 
     def on_mount(self) -> None:
-        self.watch(self.editor, "has_focus", self._edge.redraw)  # a message would come a frame after its border
+        # A message about the focus would come a frame after the rest of the border has changed.
+        self.watch(self.editor, "has_focus", self._edge.redraw_when_painted)
 
     def on_unmount(self) -> None:
         self._stop_finding()

@@ -23,6 +23,10 @@ from dsh_tui.text import visible
 T = TypeVar("T")
 
 
+class Words(Static, inherit_css=False):
+    """Styles of its own would have the whole stylesheet read again when the first dialog opens."""
+
+
 class _Frame(Vertical):
     def render_lines(self, crop: Region) -> list[Strip]:
         """Every line between the first and the last is the same, so one is drawn."""
@@ -51,9 +55,9 @@ class Dialog(Overlay[T | None]):
 
     def compose(self) -> ComposeResult:
         with _Frame(classes="dialog"):
-            yield Static(Text(visible(self._title)), classes="title")
+            yield Words(Text(visible(self._title)), classes="title")
             if self._about:
-                yield Static(Text(visible(self._about)), classes="about")
+                yield Words(Text(visible(self._about)), classes="about")
             yield from self.content()
             yield Bar(lambda width, look: [hints(self._keys, width, look)], id="dialog-keys")
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from dsh_core import DshError
 from dsh_tui import wording
 from dsh_tui.composer.files import entries
-from dsh_tui.dialogs.dialog import Dialog
+from dsh_tui.dialogs.dialog import Dialog, Words
 from dsh_tui.locales import later
 from dsh_tui.render.field import Field
 from dsh_tui.text import one_line
@@ -39,10 +39,10 @@ class Prompt(Dialog[str]):
     ) -> None:
         """With `folders`, Tab completes the path of a folder, starting from that one."""
         super().__init__(title, about, [("Tab", later("complete")), *keys] if folders else keys)
-        self._folders, self._found = folders, Static(classes="about")
+        self._folders, self._found = folders, Words(classes="about")
         self._found.display = False
         self._accept, self._secret, self._text = accept, secret, text
-        self._problem = Static(classes="problem")
+        self._problem = Words(classes="problem")
 
     def content(self) -> ComposeResult:
         yield (field := Field(self._text, password=self._secret))

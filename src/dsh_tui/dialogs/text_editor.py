@@ -8,11 +8,11 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import Static, TextArea
+from textual.widgets import TextArea
 
 from dsh_core import DshError
 from dsh_tui import wording
-from dsh_tui.dialogs.dialog import Dialog
+from dsh_tui.dialogs.dialog import Dialog, Words
 from dsh_tui.locales import later
 from dsh_tui.text import visible
 
@@ -25,7 +25,7 @@ class TextEditor(Dialog[str]):
 
     def __init__(self, title: str, text: str, accept: Callable[[str], Awaitable[object]]) -> None:
         super().__init__(title, "", [("Ctrl+S", later("save"), "save"), ("Esc", later("cancel"), "dismiss(None)")])
-        self._accept, self._problem = accept, Static(classes="problem")
+        self._accept, self._problem = accept, Words(classes="problem")
         self._area = TextArea(visible(text), highlight_cursor_line=False)
         self._area.cursor_blink = False
 

@@ -65,6 +65,11 @@ class Canvas(Widget):
         if changed:
             self.refresh(Region(0, changed[0], width, changed[-1] - changed[0] + 1))
 
+    def redraw_when_painted(self) -> None:
+        """For when its size is about to change, so that drawing now would be wasted."""
+        self._drawn_at = Size(0, 0)
+        self.refresh()
+
     def render_line(self, y: int) -> Strip:
         return self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width, self.base)
 

@@ -27,6 +27,8 @@ from dsh_tui.trajectory.outline import Filter
 from dsh_tui.trajectory.rows import RecordRows
 from dsh_tui.trajectory.timeline import Timeline
 
+PREPARE_AFTER_SECONDS = 0.03  # by when the search line has been painted
+
 
 class Trajectory(Column):
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -180,7 +182,7 @@ class Trajectory(Column):
 
     def action_search(self) -> None:
         self._query.open(self._search.query)
-        self.call_after_refresh(self._prepare_search)
+        self.set_timer(PREPARE_AFTER_SECONDS, self._prepare_search)
 
     def action_match(self, direction: int) -> None:
         self._go_to_match(self._here(), direction)
