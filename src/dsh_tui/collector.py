@@ -49,6 +49,8 @@ class Collector:
         self._due = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._collect)
 
     def _collect(self) -> None:
+        if not gc.isenabled():  # a log is being read
+            return
         StylesCache.get_inner_outer.cache_clear()  # it would keep the lines of the last 1,024 widgets alive
         if self._everything:
             gc.unfreeze()
@@ -56,4 +58,4 @@ class Collector:
         if self._everything or len(gc.get_objects()) > MANY:
             self._grown |= not self._everything
             self.spare()
-        self._due, self._everything = None, False
+        self._everything = False
