@@ -45,7 +45,8 @@ class DshApp(App[BaseException], inherit_bindings=False):
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         set_language("auto")
-        self.animation_level, self._disable_tooltips = "none", True
+        self.animation_level = "none"
+        self._disable_tooltips = True  # we have none, and each new screen would mount a widget for them
         self.bench: Workbench = Workbench(self, MainScreen(lambda: registry.helps(self.bench)), options)
         self._typeahead = Typeahead(self, super().on_event, self.bench.switching)
         self._fixed_bindings = self._bindings.copy()

@@ -1,4 +1,4 @@
-"""The base of our screens: a key costs one paint, where Textual would make up to four."""
+"""The base of the main screen and the dialogs: a key costs one paint, where Textual would make up to four."""
 
 from __future__ import annotations
 
