@@ -21,6 +21,7 @@ from dsh_tui.conversation.view import Conversation
 from dsh_tui.locales import set_language
 from dsh_tui.options import Options
 from dsh_tui.render.look import DARK, LIGHT
+from dsh_tui.render.thrifty import Thrifty
 from dsh_tui.screen import MainScreen
 from dsh_tui.sidebar.view import Sidebar
 from dsh_tui.terminal import Terminal
@@ -46,7 +47,7 @@ class DshApp(App[BaseException], inherit_bindings=False):
         self.register_theme(LIGHT)
         set_language("auto")
         self.animation_level = "none"
-        self._disable_tooltips = True  # we have none, and each new screen would mount a widget for them
+        self._disable_tooltips = True  # we have none, and each move of the mouse would set a timer for them
         self.bench: Workbench = Workbench(self, MainScreen(lambda: registry.helps(self.bench)), options)
         self._typeahead = Typeahead(self, super().on_event, self.bench.switching)
         self._fixed_bindings = self._bindings.copy()
@@ -121,6 +122,11 @@ class DshApp(App[BaseException], inherit_bindings=False):
         bound = keys.bind({name: command.key for name, command in registry.COMMANDS.items()}, wanted)
         own = BindingsMap(Binding(key, f"command('{name}')", priority=True) for name, key in bound.items())
         self._bindings = BindingsMap.merge([self._fixed_bindings.copy(), own])
+
+    def _refresh_notifications(self) -> None:
+        if self._notifications and self.screen_stack and isinstance(self.screen, Thrifty):
+            self.screen.expect_toasts()
+        super()._refresh_notifications()
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual would print every local variable, and one of them may be a key."""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Collection
 from contextlib import AbstractAsyncContextManager, nullcontext
+from operator import attrgetter
 
 import msgspec
 
@@ -23,9 +25,8 @@ class Rewind(msgspec.Struct):
     agent: Agent
     to: int | None  # None reverts the files of `plan` and nothing else
     plan: Plan = msgspec.field(default_factory=Plan)
-    records: list[Record] = msgspec.field(
-        default_factory=list
-    )  # those that now stand, and would leave the conversation
+    later: list[Record] = msgspec.field(default_factory=list)  # the records from there on, undone or not
+    steps: int = 0  # that now stand, and would leave the conversation
     redo: bool = False
     conversation: bool = True  # whether it can go back, as it cannot for a redo of files alone
     unrecorded: int = 0  # edits with no checkpoint, as in an imported session
@@ -34,7 +35,8 @@ class Rewind(msgspec.Struct):
     @property
     def prompt(self) -> str:
         """What the user had said at that point, if it is where a message of theirs would go."""
-        said = next((record for record in self.records if record.kind in ("user", "assistant")), None)
+        standing = (record for record in self.later if not record.undone)
+        said = next((record for record in standing if record.kind in ("user", "assistant")), None)
         return said.message.text if isinstance(said, MessageRecord) and not self.redo else ""
 
     async def apply(self, files: bool = True, conversation: bool = True, overwrite: Collection[str] = ()) -> Rewound:
@@ -110,8 +112,9 @@ async def _preview(agent: Agent, to: int | None, edits: list[Edit] | None = None
         await checkpoints.settle()
     preview = Rewind(agent, to, conversation=to is not None, _seen=_progress(agent))
     if to is not None:
-        edits, later = trajectory.past.since(to), trajectory.records[trajectory.past.first_from(to) :]
-        preview.records = [record for record in later if not record.undone]
+        edits, preview.later = trajectory.past.since(to), trajectory.records[trajectory.past.first_from(to) :]
+        replies = trajectory.by_kind.get("assistant", [])
+        preview.steps = len([r for r in replies[bisect_left(replies, to, key=attrgetter("seq")) :] if not r.undone])
         preview.unrecorded = sum(call.seq >= to and not call.changes for call in trajectory.past.diffed)
     files = [file for edit in edits or () for file in edit.files]
     if edits and files and checkpoints:

@@ -40,6 +40,10 @@ class Request(msgspec.Struct):
     def entries(self) -> Sequence[Entry]:
         return self.source[: self.count]
 
+    def of(self, entries: Sequence[Entry]) -> Request:
+        """The same request with only those entries."""
+        return msgspec.structs.replace(self, source=entries, count=len(entries))
+
 
 class _Moment(NamedTuple):
     """The history just before an event, for a rewind to come back to."""

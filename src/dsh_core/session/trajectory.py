@@ -45,7 +45,9 @@ class Trajectory:
         self.charges: list[Charge] = []
         self.marked: list[int] = []  # the indexes of the records that have marks
         self.failed: list[int] = []  # and of those among them that failed
-        self.mark_counts, self.kind_counts, self.tool_counts = Counter[str](), Counter[str](), Counter[str]()
+        self.mark_counts = Counter[str]()
+        self.by_kind: dict[str, list[Record]] = {}
+        self.by_tool: dict[str, list[Record]] = {}
         self.reply: ModelRecord | None = None  # of the open step
         self.side: dict[str, ModelRecord] = {}  # requests on the side that are still open
         self.compaction: CompactionRecord | None = None  # while one runs
@@ -176,7 +178,7 @@ class Trajectory:
             record.turn, record.step = self.turn.number, self._step
             self.turn.size += 1
         self.records.append(record)
-        self.kind_counts[record.kind] += 1
+        self.by_kind.setdefault(record.kind, []).append(record)
         return record
 
     def _rest_until(self, time: int) -> None:
@@ -309,7 +311,7 @@ class Trajectory:
             parent=parent,
         )
         self.calls[call_id] = self._add(call)
-        self.tool_counts[name] += 1
+        self.by_tool.setdefault(name, []).append(call)
 
     def _nested(self, data: ev.NestedCall, event: ev.Event) -> Record | None:
         if isinstance(data, ev.NestedResult):

@@ -40,6 +40,7 @@ class Editor(TextArea):
 
     def __init__(self) -> None:
         self.pastes = Pastes()
+        self._styled: object = None
         super().__init__(id="editor", highlight_cursor_line=False, placeholder=PLACEHOLDER)
         self.cursor_blink = False  # an idle app draws nothing
         self.typed_at = 0.0
@@ -85,6 +86,9 @@ class Editor(TextArea):
         """An input method opens at the terminal's cursor, which Textual places before the box has grown or moved."""
         if self.has_focus:
             self.app.cursor_position = self.cursor_screen_offset
+        if self._styled is self._theme:  # TextArea would work its styles out again for every key
+            return super(TextArea, self).render_lines(crop)
+        self._styled = self._theme
         return super().render_lines(crop)
 
     def watch_has_focus(self, value: bool) -> None:
@@ -95,6 +99,7 @@ class Editor(TextArea):
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
+        self._styled = None
         self.watch_has_focus(self.has_focus)
 
     def on_key(self, event: events.Key) -> None:

@@ -13,6 +13,7 @@ from textual.geometry import Region
 from textual.renderables.background_screen import BackgroundScreen
 from textual.strip import Strip
 
+from dsh_tui.render.layout import fitted
 from dsh_tui.render.thrifty import Thrifty
 
 T = TypeVar("T")
@@ -45,10 +46,7 @@ class Overlay(Thrifty[T]):
                 Strip([Segment(text, _dimmed(style, tint)) for text, style, _ in line], line.cell_length)
                 for line in below
             ]
-        # For a moment after a resize, the screen below has its old size.
-        lines, style = self._backdrop[crop.y : crop.bottom], self.rich_style
-        lines += [Strip([])] * (crop.height - len(lines))
-        return [line.crop_extend(crop.x, crop.right, style) for line in lines]
+        return fitted(self._backdrop, crop, self.rich_style)  # for a moment after a resize, it has its old size
 
     def _appear(self) -> None:
         self.paints = True

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.geometry import Size
 
 from dsh_tui.dialogs.dialog import Dialog
 from dsh_tui.locales import later
@@ -15,8 +16,8 @@ from dsh_tui.reports.blocks import Block
 
 
 class Fitting(Report):
-    def get_content_height(self, container: object, viewport: object, width: int) -> int:
-        return self.height_at(width, self.screen.size.height - 8)
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return self.height_at(width, container.height - 2)  # a line shows above the dialog, and one below
 
 
 class Reader(Dialog[None]):

@@ -13,7 +13,7 @@ from textual.reactive import var
 from textual.strip import Strip
 from textual.widget import Widget
 
-from dsh_tui.render.layout import to_strip
+from dsh_tui.render.layout import fitted, to_strip
 from dsh_tui.render.look import Look, look_of
 
 
@@ -34,6 +34,10 @@ class Canvas(Widget):
         self._known: dict[object, Strip] = {}
         self._base: Style | None = None
         self._drawn_at = Size(0, 0)
+
+    @property
+    def size(self) -> Size:
+        return self.region.size
 
     @property
     def look(self) -> Look:
@@ -75,9 +79,10 @@ class Canvas(Widget):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._dirty_regions.clear()
-        if self._drawn_at != self.size:  # Textual paints before it reports that a widget shows or has a new size
-            self._drawn_at, self._strips = self.size, self.strips(*self.size)
-        strips = [Canvas.render_line(self, y).crop_extend(crop.x, crop.right, self.base) for y in crop.line_range]
+        size = self.size
+        if self._drawn_at != size:  # Textual paints before it reports that a widget shows or has a new size
+            self._drawn_at, self._strips = size, self.strips(*size)
+        strips = fitted(self._strips, crop, self.base)
         for line_filter in self.get_line_filters():
             if not isinstance(line_filter, ANSIToTruecolor):  # we use no ANSI colours
                 background = self.background_colors[1]

@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
+from textual.geometry import Region
 from textual.strip import Strip
 
 from dsh_tui.render.selection import GUTTER, Piece, marked
@@ -97,3 +98,13 @@ def to_strip(line: Text, width: int, base: Style) -> Strip:
     pieces = zip(pairwise(cuts), styles, strict=True)
     segments = [Segment(text, style) for (start, end), style in pieces if (text := plain[start:end])]
     return Strip(segments).adjust_cell_length(width, base)
+
+
+def fitted(strips: list[Strip], crop: Region, base: Style) -> list[Strip]:
+    """Those in `crop`, with blanks wherever they fall short of it."""
+    left, top, width, height = crop
+    shown = [
+        strip if not left and strip.cell_length == width else strip.crop_extend(left, left + width, base)
+        for strip in strips[top : top + height]
+    ]
+    return shown + [Strip.blank(width, base)] * (height - len(shown))

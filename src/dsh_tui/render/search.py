@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from dsh_core import Record
-from dsh_tui.slices import slices
+from dsh_tui.slices import PAINT_SECONDS, slices
 
 
 class Search:
@@ -21,15 +21,13 @@ class Search:
 
     async def prepare(self, records: Sequence[Record]) -> None:
         """Most of the work, which can be done while the user is still typing."""
-        async for batch in self._slices(range(len(self._texts), len(records))):
-            self._read(records, batch[-1] + 1)
-        self._read(records, len(records))
+        await self._read_all(records, PAINT_SECONDS)
 
     async def run(self, query: str, records: Sequence[Record]) -> None:
         """If it is cancelled, the last search stands."""
         words, found = query.lower().split(), list[int]()
         if words:
-            await self.prepare(records)
+            await self._read_all(records)
             narrower = self.words and all(any(old in word for word in words) for old in self.words)
             changing, end = self._running[:], len(self._texts)
             async for batch in self._slices(self.found[:] if narrower else range(end)):
@@ -49,9 +47,14 @@ class Search:
         at = bisect_left(self.found, record.index)
         return self.found[at : at + 1] == [record.index]
 
-    async def _slices(self, indexes: Sequence[int]) -> AsyncIterator[Sequence[int]]:
+    async def _read_all(self, records: Sequence[Record], after: float = 0) -> None:
+        async for batch in self._slices(range(len(self._texts), len(records)), after):
+            self._read(records, batch[-1] + 1)
+        self._read(records, len(records))
+
+    async def _slices(self, indexes: Sequence[int], after: float = 0) -> AsyncIterator[Sequence[int]]:
         texts = self._texts
-        async for batch in slices(indexes):
+        async for batch in slices(indexes, after):
             if self._texts is not texts:
                 raise asyncio.CancelledError  # by `clear`
             yield batch

@@ -6,9 +6,11 @@ import asyncio
 from typing import TypeVar
 
 import textual.screen
+from textual.geometry import Size
 from textual.reactive import var
 from textual.screen import Screen
 from textual.widget import Widget
+from textual.widgets._toast import ToastRack
 
 T = TypeVar("T")
 
@@ -23,6 +25,17 @@ class Thrifty(Screen[T]):
     async def on_idle(self) -> None:
         """Textual paints next. Every widget that the same key changed gets to report first."""
         await asyncio.sleep(0)
+
+    def expect_toasts(self) -> None:
+        if not self.query_children(ToastRack):
+            self.mount(ToastRack())
+
+    def _extend_compose(self, widgets: list[Widget]) -> None:
+        """We have no tooltips, and the rack for toasts can wait until there is one."""
+
+    def _screen_resized(self, size: Size) -> None:
+        if size != self._compositor.size:  # else the layout that gave it this size would be repeated
+            super()._screen_resized(size)
 
     def _compositor_refresh(self) -> None:
         if self.paints and not self._repaint_required:  # else a paint of everything is about to follow

@@ -26,12 +26,11 @@ from dsh_core import (
     wire_body,
 )
 from dsh_tui import formats, wording
-from dsh_tui.locales import later, t, tn
+from dsh_tui.locales import later, t
+from dsh_tui.reports import request
 from dsh_tui.reports.blocks import Block, Diff, Facts, FileDiff, Files, Json, Marked, Plain, source
 from dsh_tui.text import printed
 
-# A message is parsed only when it comes into view.
-_BODY = msgspec.json.Decoder(dict[str, list[msgspec.Raw] | dict[str, object] | str | int | float | bool | None])
 Panes = dict[str, Callable[[], Sequence[Block]]]
 SUMMARY, PAYLOAD, RESULT, SCHEMA = later("Summary"), later("Payload"), later("Result"), later("Schema")
 REQUEST, USAGE, TIMING = later("Request"), later("Usage"), later("Timing")
@@ -168,21 +167,7 @@ def _reply(reply: ModelRecord, bill: Bill) -> list[Block]:
 def _request(reply: ModelRecord) -> list[Block]:
     if not reply.requests:
         return [Plain(t("It shows here once the request has ended."), "muted", prose=True)]
-    request = reply.requests[-1]
-    body = wire_body(request)
-    fields = _BODY.decode(body)
-    messages = fields.pop("messages" if "messages" in fields else "input")
-    assert isinstance(messages, list)
-    options = msgspec.json.decode(msgspec.json.encode(fields))
-    tools = options.pop("tools", None)
-    about = {
-        t("Body"): f"{tn(len(body), '{n} byte|{n} bytes')} · {tn(len(messages), '{n} message|{n} messages')}",
-        t("Protocol"): request.dialect.protocol
-        if request.dialect
-        else t("Not in dsh's log. Shown as Chat Completions."),
-    }
-    offered = [Json({"tools": tools})] if tools else []
-    return [Facts(about), Json(options), *map(Json, messages), *offered]
+    return request.whole(reply.requests[-1])
 
 
 def _usage(reply: ModelRecord, bill: Bill) -> list[Block]:

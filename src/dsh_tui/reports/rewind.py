@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dsh_core import ModelRecord, Rewind
+from dsh_core import Rewind
 from dsh_tui.locales import t, tn
 from dsh_tui.reports.blocks import Block, Files, Plain
 from dsh_tui.text import one_line
@@ -36,11 +36,9 @@ def preview(rewind: Rewind, conversation: bool = True) -> list[Block]:
 
 
 def _conversation(rewind: Rewind) -> str:
-    # Those of kind "assistant". Asking each of 40,000 records for its kind would hold the key up for 14 ms.
-    lost = len([record for record in rewind.records if type(record) is ModelRecord and not record.purpose])
-    steps = tn(lost, "{n} step|{n} steps")
-    if rewind.redo or not rewind.records:
-        loses = t("It loses what came since: {steps}.", steps=steps) * bool(lost)
+    steps = tn(rewind.steps, "{n} step|{n} steps")
+    if rewind.redo or all(record.undone for record in rewind.later):
+        loses = t("It loses what came since: {steps}.", steps=steps) * bool(rewind.steps)
         return f"{t('The conversation returns to what it was then.')} {loses}".strip()
     loses = t("The conversation loses {steps}. The log keeps everything.", steps=steps)
     return f"> {one_line(rewind.prompt, 160)}\n{loses}" if rewind.prompt else loses

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from rich.text import Text
 from textual.app import ComposeResult
 
-from dsh_core import Bill, Diffs, Record, Session, ToolRecord, Turn
+from dsh_core import Bill, Diffs, ModelRecord, Record, Request, Session, ToolRecord, Turn
 from dsh_tui import wording
 from dsh_tui.locales import t
 from dsh_tui.render.bar import Bar
@@ -14,8 +16,9 @@ from dsh_tui.render.box import Column, Row
 from dsh_tui.render.hints import tabs
 from dsh_tui.render.layout import clip
 from dsh_tui.render.look import Look
-from dsh_tui.reports.blocks import source
-from dsh_tui.reports.panes import PAYLOAD, RESULT, SUMMARY, Panes, panes
+from dsh_tui.reports import request
+from dsh_tui.reports.blocks import Block, source
+from dsh_tui.reports.panes import PAYLOAD, REQUEST, RESULT, SUMMARY, Panes, panes
 from dsh_tui.text import one_line
 from dsh_tui.trajectory.rows import colour
 
@@ -70,8 +73,21 @@ class Details(Row):
         row, before = self._row, self._drawn
         self._drawn = row, self.tab, _version(row)
         if self._drawn != before:
-            self.pager.show(self._panes[self.tab]() if row else [], keep_place=self._drawn[:2] == before[:2])
+            self.pager.show(self._blocks(), keep_place=self._drawn[:2] == before[:2])
             self._heading.redraw()
+
+    def _blocks(self) -> Sequence[Block]:
+        """Of a large request, the start comes at once and the rest follows."""
+        self.workers.cancel_node(self)
+        row = self._row
+        if self.tab == REQUEST and isinstance(row, ModelRecord) and row.requests and request.is_slow(row.requests[-1]):
+            self.run_worker(self._complete(row.requests[-1]))
+            return request.opening(row.requests[-1])
+        return self._panes[self.tab]() if row else []
+
+    async def _complete(self, sent: Request) -> None:
+        await request.prepare(sent)
+        self.pager.show(request.whole(sent), keep_place=True)
 
     def _edge_lines(self, width: int, look: Look) -> list[Text]:
         return [Text("┃", look.edge) if self.pager.has_focus else Text("│", look.rule)] * self.size.height

@@ -47,8 +47,8 @@ def filters(session: Session) -> list[Choice]:
     if trajectory.marked:
         counts[Filter("mark", "")] = len(trajectory.marked)
     counts |= {Filter("mark", mark): count for mark, count in (+trajectory.mark_counts).items()}
-    counts |= {Filter("tool", name): count for name, count in sorted(trajectory.tool_counts.items())}
-    counts |= {Filter("kind", kind): count for kind, count in trajectory.kind_counts.items()}
+    counts |= {Filter("tool", name): len(calls) for name, calls in sorted(trajectory.by_tool.items())}
+    counts |= {Filter("kind", kind): len(records) for kind, records in trajectory.by_kind.items()}
     paths = Counter([file.path for edit in trajectory.past.edits for file in edit.files])
     counts |= {Filter("file", path): count for path, count in sorted(paths.items())}
     about = {"file": t("changed file"), "mark": t("mark"), "tool": t("tool"), "kind": t("kind")}

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from itertools import groupby
 from operator import attrgetter
 
 import msgspec
@@ -17,23 +18,24 @@ class Filter(msgspec.Struct, frozen=True):
     by: str  # "kind", "tool", "mark" or "file"
     value: str  # for a mark, "" stands for any
 
-    def of(self, records: list[Record]) -> list[Record]:
-        value = self.value
-        if self.by == "tool":
-            return [record for record in records if isinstance(record, ToolRecord) and record.name == value]
+    def of(self, session: Session, start: int = 0) -> list[Record]:
+        """The records that pass, from that index on."""
+        trajectory, value = session.trajectory, self.value
         if self.by == "file":
-            edits = (record for record in records if isinstance(record, ToolRecord | RewindRecord))
-            return [record for record in edits if any(file.path == value for file in record.changes)]
+            edits = (record for record in trajectory.records[start:] if isinstance(record, ToolRecord | RewindRecord))
+            return [edit for edit in edits if edit.changes and any(file.path == value for file in edit.changes)]
         if self.by == "mark":
-            return [record for record in records if record.marks and (not value or value in record.marks)]
-        return [record for record in records if record.kind == value]
+            marked = map(trajectory.records.__getitem__, trajectory.marked[bisect_left(trajectory.marked, start) :])
+            return [record for record in marked if not value or value in record.marks]
+        records = (trajectory.by_tool if self.by == "tool" else trajectory.by_kind).get(value, [])
+        return records[bisect_left(records, start, key=attrgetter("index")) :]
 
 
 class Outline:
     def __init__(self, session: Session) -> None:
         self.rows: list[Row] = []
         self.filter: Filter | None = None
-        self._trajectory = session.trajectory
+        self._session, self._trajectory = session, session.trajectory
         self._turns_folded = self._calls_folded = False
         self._flipped_turns: set[int] = set()
         self._flipped_steps: set[tuple[int, int]] = set()
@@ -93,14 +95,19 @@ class Outline:
         del rows[bisect_right(rows, start - 1.0, key=_order) :]
         if rows and isinstance(rows[-1], Turn):  # the heading comes back with its first row
             rows.pop()
-        for turn, span in self._spans(start):
-            shown = self._shown(turn, span)
+        for turn, shown in self._groups(start):
             if turn and shown and not (rows and isinstance(rows[-1], Record) and rows[-1].turn == turn.number):
                 rows.append(turn)
             rows += shown
         self._settled = max(self._settled, len(every) - 50)  # no more than these are ever open at once
         while self._settled < len(every) and every[self._settled].end is not None:
             self._settled += 1
+
+    def _groups(self, start: int) -> Iterator[tuple[Turn | None, list[Record]]]:
+        if self.filter:
+            passing = groupby(self.filter.of(self._session, start), attrgetter("turn"))
+            return ((self._trajectory.turns.get(number), list(records)) for number, records in passing)
+        return ((turn, self._unfolded(turn, span)) for turn, span in self._spans(start))
 
     def _spans(self, start: int) -> Iterator[tuple[Turn | None, range]]:
         """The records from `start` on, a turn at a time, with those between turns."""
@@ -111,13 +118,11 @@ class Outline:
             yield turn, range(max(start, turn.first), start := turn.first + turn.size)
         yield None, range(start, len(self._trajectory.records))
 
-    def _shown(self, turn: Turn | None, span: range) -> list[Record]:
-        if turn and not self.filter and self.is_folded(turn):
+    def _unfolded(self, turn: Turn | None, span: range) -> list[Record]:
+        if turn and self.is_folded(turn):
             head = self._head(turn)
             return [self._trajectory.records[head]] if head in span else []
         records = self._trajectory.records[span.start : span.stop]
-        if self.filter:
-            return self.filter.of(records)
         if self._calls_folded or self._flipped_steps:
             folded_calls, flipped = self._calls_folded, self._flipped_steps
             records = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import ClassVar
 
 from rich.text import Text
@@ -26,8 +27,6 @@ from dsh_tui.trajectory.heading import filters, heading
 from dsh_tui.trajectory.outline import Filter
 from dsh_tui.trajectory.rows import RecordRows
 from dsh_tui.trajectory.timeline import Timeline
-
-PREPARE_AFTER_SECONDS = 0.03  # by when the search line has been painted
 
 
 class Trajectory(Column):
@@ -181,8 +180,9 @@ class Trajectory(Column):
             self.notify(t("No row has a mark."))
 
     def action_search(self) -> None:
+        assert self._shown
         self._query.open(self._search.query)
-        self.set_timer(PREPARE_AFTER_SECONDS, self._prepare_search)
+        self.run_worker(self._search.prepare(self._shown[0].trajectory.records), exclusive=True)
 
     def action_match(self, direction: int) -> None:
         self._go_to_match(self._here(), direction)
@@ -238,10 +238,6 @@ class Trajectory(Column):
         if record := self._record():
             self.post_message(self.Asked(what, record))
 
-    def _prepare_search(self) -> None:
-        if self._shown and self._query.has_focus and not self._query.value:
-            self.run_worker(self._search.prepare(self._shown[0].trajectory.records), exclusive=True)
-
     def _source(self) -> str:
         row = self.rows.row_at_cursor
         return pane_source(row, self.details.tab, *self._shown, self.diffs) if row and self._shown else ""
@@ -260,8 +256,9 @@ class Trajectory(Column):
     def _listed(self, indexes: list[int]) -> list[int]:
         """Those that pass the filter."""
         assert self._shown
-        chosen, records = self.rows.outline.filter, self._shown[0].trajectory.records
-        return [record.index for record in chosen.of([records[index] for index in indexes])] if chosen else indexes
+        if not (chosen := self.rows.outline.filter):
+            return indexes
+        return sorted(set(indexes).intersection(map(attrgetter("index"), chosen.of(self._shown[0]))))
 
     def _go_to_match(self, here: float, direction: int) -> None:
         if self._shown and (found := self._listed(self._search.found)):
