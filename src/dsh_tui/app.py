@@ -7,7 +7,7 @@ import os
 import signal
 import time
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from textual import events
 from textual.app import App
@@ -124,8 +124,8 @@ class DshApp(App[BaseException], inherit_bindings=False):
         self._bindings = BindingsMap.merge([self._fixed_bindings.copy(), own])
 
     def _refresh_notifications(self) -> None:
-        if self._notifications and self.screen_stack and isinstance(self.screen, Thrifty):
-            self.screen.expect_toasts()
+        if self._notifications and self.screen_stack:
+            cast(Thrifty[object], self.screen).expect_toasts()
         super()._refresh_notifications()
 
     def _handle_exception(self, error: Exception) -> None:

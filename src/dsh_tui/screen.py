@@ -10,8 +10,6 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.geometry import Region
-from textual.strip import Strip
 
 from dsh_core import Agent, Bill
 from dsh_tui import chrome, outside
@@ -86,10 +84,6 @@ class MainScreen(Thrifty[None]):
                     self.composer,
                 )
         yield self._footer
-
-    def render_lines(self, crop: Region) -> list[Strip]:
-        """It lies under every changed line, and is only ever a background."""
-        return [Strip.blank(crop.width, self.visual_style.rich_style)] * crop.height
 
     def show(self, agent: Agent, bill: Bill, inside: bool = False) -> None:
         self.agent, self.bill, self.inside, self._slow_key = agent, bill, inside, None

@@ -177,7 +177,8 @@ def gist(record: Record, workspace: Path) -> str:
 def subject(call: ToolRecord, workspace: Path) -> str:
     """What a call is about: its command, pattern or file."""
     arguments = {name: value for name, value in call.arguments.items() if isinstance(value, str)}
-    where = formats.place(arguments.get("file_path") or arguments.get("path") or "", workspace)
+    path = arguments.get("file_path") or arguments.get("path") or ""
+    where = path and formats.place(path, workspace)
     if "command" in arguments:
         return f"{one_line(arguments['command'][:300].strip().replace(chr(10), ' ↵ '))} {where}".rstrip()
     if todos := _todos(call):

@@ -8,6 +8,7 @@ from typing import TypeVar
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
+from textual.await_remove import AwaitRemove
 from textual.color import Color
 from textual.geometry import Region
 from textual.renderables.background_screen import BackgroundScreen
@@ -36,8 +37,14 @@ class Overlay(Thrifty[T]):
             event.refresh_styles = False  # they were applied a moment ago
             self.call_after_refresh(self._appear)
 
+    def remove(self) -> AwaitRemove:
+        """With no parent named, Textual does not lay out and paint the screen below twice more."""
+        return self.app._prune(self)
+
     def render_lines(self, crop: Region) -> list[Strip]:
         """Textual would take the picture through Rich and back, at three times the cost."""
+        if self.styles.background.a == 1:
+            return super().render_lines(crop)
         if self._dirty_regions or not self._backdrop:
             self._dirty_regions.clear()
             stack, tint = self.app.screen_stack, self.styles.background

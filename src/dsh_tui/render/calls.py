@@ -18,12 +18,13 @@ def call_line(call: ToolRecord, workspace: Path, width: int, look: Look, signs: 
     status, subject = call.status, wording.subject(call, workspace)
     left = Text.assemble((wording.SIGNS[status], look.status[status]), " ", (one_line(call.name, 64), look.bold))
     left.append(f"{' ' * max(5 - len(call.name), 0)} {subject}", look.muted if status == "ok" else None)
-    right = Text(wording.outcome(call), look.faint if status == "ok" else look.status[status])
+    outcome = wording.outcome(call)
+    right = Text.assemble(signs, (outcome, look.faint if status == "ok" else look.status[status]))
     if changed := wording.changed_lines(call):
         # A file tool's subject is its file already.
         which = f"{files.named(call.changes)} " if call.changes and not call.hunks and width > 44 else ""
-        right = Text.assemble(right, "  " * bool(right), (which, look.muted), files.counts(*changed, look))
+        right = Text.assemble(right, "  " * bool(outcome), (which, look.muted), files.counts(*changed, look))
     if status != "waiting" and width > 30:
         took = formats.duration((call.end or now()) - call.start - call.waited_ms)
-        right = Text.assemble(right, (f" {took:>6}", look.faint))
-    return spread(left, Text.assemble(signs, right), width)
+        right.append(f" {took:>6}", look.faint)
+    return spread(left, right, width)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from functools import cache, partial
+from functools import cache
 from itertools import accumulate, pairwise, zip_longest
+from operator import itemgetter
 
-from rich.cells import chop_cells
+from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
@@ -72,7 +73,7 @@ def clip(text: Text, width: int) -> Text:
 
 def spread(left: Text, right: Text, width: int) -> Text:
     """`left` and `right` at the two ends of a line. `left` gives way."""
-    return Text.assemble(clip(left, width - right.cell_len - 2), "  ", right) if right else clip(left, width)
+    return clip(left, width - right.cell_len - 2).append("  ").append(right) if right else clip(left, width)
 
 
 def beside(left: Iterable[Text], right: Iterable[Text], half: int, rule: Style) -> list[Text]:
@@ -88,16 +89,24 @@ def filled(line: Text, width: int, style: Style) -> Text:
 
 def to_strip(line: Text, width: int, base: Style) -> Strip:
     """`Text.render` gives the same in over twice the time, and every line on the screen comes through here."""
-    plain, spans, parsed = line.plain, line.spans, partial(_console().get_style, default=Style.null())
-    base += parsed(line.style) if line.style else None
-    cuts = sorted({0, len(plain), *(span.start for span in spans), *(span.end for span in spans)})
+    plain, spans = line.plain, line.spans
+    base += _parsed(line.style) if line.style else None
+    cuts = sorted({0, len(plain), *map(itemgetter(0), spans), *map(itemgetter(1), spans)})
     styles = [base] * (len(cuts) - 1)
     for start, end, style in spans:
+        own = _parsed(style)
         for piece in range(bisect_left(cuts, start), bisect_left(cuts, end)):
-            styles[piece] += parsed(style)
+            styles[piece] += own
     pieces = zip(pairwise(cuts), styles, strict=True)
     segments = [Segment(text, style) for (start, end), style in pieces if (text := plain[start:end])]
-    return Strip(segments).adjust_cell_length(width, base)
+    spare = width - sum([cell_len(segment.text) for segment in segments])
+    if spare > 0:
+        segments.append(Segment(" " * spare, base))
+    return Strip(segments, width) if spare >= 0 else Strip(segments).adjust_cell_length(width, base)
+
+
+def _parsed(style: Style | str) -> Style:
+    return style if isinstance(style, Style) else _console().get_style(style, default=Style.null())
 
 
 def fitted(strips: list[Strip], crop: Region, base: Style) -> list[Strip]:

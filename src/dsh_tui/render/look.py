@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cache
+from operator import itemgetter
 
 from rich.color import Color as RichColor
 from rich.style import Style
@@ -94,9 +95,10 @@ class Look:
 
 
 _NAMES = ("foreground", "background", "surface", "primary", "secondary", "accent", "success", "warning", "error")
+_colours = itemgetter(*_NAMES)
 _look = cache(Look)
 
 
 def look_of(variables: dict[str, str]) -> Look:
     """One object for each theme and language, so that it can stand for both in a cache's key."""
-    return _look(language(), DEPTH, *(variables[name] for name in _NAMES))
+    return _look(language(), DEPTH, *_colours(variables))

@@ -6,9 +6,11 @@ import asyncio
 from typing import TypeVar
 
 import textual.screen
-from textual.geometry import Size
+from textual._compositor import Compositor, ReflowResult
+from textual.geometry import Region, Size
 from textual.reactive import var
 from textual.screen import Screen
+from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets._toast import ToastRack
 
@@ -18,13 +20,28 @@ T = TypeVar("T")
 vars(textual.screen)["UPDATE_PERIOD"] = 0.001
 
 
+class _Compositor(Compositor):
+    def reflow(self, parent: Widget, size: Size) -> ReflowResult:
+        result = super().reflow(parent, size)
+        self._full_map_invalidated = False  # or the next widget to ask for its size would have it all done again
+        return result
+
+
 class Thrifty(Screen[T]):
     focused = var[Widget | None](None, init=False)  # or each change of it would paint the whole screen again
     paints = True
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._compositor = _Compositor()
+
     async def on_idle(self) -> None:
         """Textual paints next. Every widget that the same key changed gets to report first."""
         await asyncio.sleep(0)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """It lies under every changed line, and is only ever a background."""
+        return [Strip.blank(crop.width, self.visual_style.rich_style)] * crop.height
 
     def expect_toasts(self) -> None:
         if not self.query_children(ToastRack):

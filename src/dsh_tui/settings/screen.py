@@ -10,10 +10,10 @@ from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.screen import ModalScreen
 
 from dsh_core import DshError
 from dsh_tui import wording
+from dsh_tui.dialogs.overlay import Overlay
 from dsh_tui.locales import later, t
 from dsh_tui.render.bar import Bar
 from dsh_tui.render.box import Column
@@ -59,7 +59,7 @@ class _Items(Rows):
             self._owner.action_act()
 
 
-class SettingsScreen(ModalScreen[None]):
+class SettingsScreen(Overlay[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left,shift+tab", "turn(-1)"),
         Binding("right,tab", "turn(1)"),

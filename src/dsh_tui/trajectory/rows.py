@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 
+from rich.cells import set_cell_size
 from rich.style import Style
 from rich.text import Text
 
@@ -84,14 +85,12 @@ class RecordRows(Rows):
         row, look = self.outline.rows[index], self.look
         if isinstance(row, Turn):
             return self._heading(row, width, look)
-        label = Text(wording.label(row), colour(row, look) + (look.match if self._search.has(row) else Style()))
-        head = Text.assemble(
-            (f"{row.step:>3} " if row.kind == "assistant" else "    ", look.faint), clip(label, LABEL_WIDTH)
-        )
-        body = self._body(row, width - head.cell_len, look)
+        step, label = f"{row.step:>3} " if row.kind == "assistant" else "    ", wording.label(row)
+        style = colour(row, look) + (look.match if self._search.has(row) else None)
+        body = self._body(row, width - len(step) - LABEL_WIDTH, look)
         if self._search.words:
             body.highlight_words(self._search.words, look.match, case_sensitive=False)
-        line = Text.assemble(head, body)
+        line = Text.assemble((step, look.faint), (set_cell_size(label, LABEL_WIDTH), style), body)
         if row.undone:
             line = Text.assemble(("  ↶ ", look.faint), line[4:])
             line.stylize(look.undone, 4)
@@ -112,8 +111,9 @@ class RecordRows(Rows):
         workspace = self._shown[0].workspace
         signs = Text("".join(f"{wording.MARK_SIGNS[m]} " for m in record.marks if m not in _IN_THE_SIGN), look.warning)
         if isinstance(record, ToolRecord):
-            indent = Text("└ " if record.parent else "", look.faint)
-            return Text.assemble(indent, call_line(record, workspace, width - indent.cell_len, look, signs))
+            if record.parent:
+                return Text.assemble(("└ ", look.faint), call_line(record, workspace, width - 2, look, signs))
+            return call_line(record, workspace, width, look, signs)
         quiet = not isinstance(record, ModelRecord) or not str(record.text) or record.purpose
         style = (
             look.bad
@@ -134,4 +134,4 @@ class RecordRows(Rows):
         if record.message and (calls := len(record.message.calls)) and self.outline.is_folded(record):
             signs.append(f"▸ {tn(calls, '{n} call|{n} calls')} ", look.faint)
         took = formats.duration((record.end or now()) - record.start)
-        return spread(left, Text.assemble(signs, (f"{took:>6}", look.faint)), width)
+        return spread(left, signs.append(f"{took:>6}", look.faint), width)

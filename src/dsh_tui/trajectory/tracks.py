@@ -43,18 +43,21 @@ class Tracks:
     def cells(self, track: int, edges: Sequence[float], real_time: bool, matches: list[int]) -> list[Record | None]:
         """Of those that start in a cell, a failure shows first, then a match, then the last."""
         records, indexes, track_of = self._trajectory.records, self._indexes[track], self._track_of
-        starts = self._times[track] if real_time else indexes
+        starts, failed = self._times[track] if real_time else indexes, self._trajectory.failed
         shown: list[Record | None] = []
-        for edge, (first, end) in zip(edges, pairwise(bisect_left(starts, ceil(edge)) for edge in edges), strict=False):
+        for edge, (first, end) in zip(edges, pairwise([bisect_left(starts, ceil(e)) for e in edges]), strict=False):
             if first == end:
                 earlier = reversed(indexes[max(first - (OVERLAPPING if real_time else 1), 0) : first])
                 shown.append(next((records[i] for i in earlier if extent(records[i], real_time)[1] > edge), None))
                 continue
-            low, high = indexes[first], indexes[end - 1]
-            notable = _within(self._trajectory.failed, low, high) + _within(matches, low, high)
-            shown.append(records[next((index for index in notable if track_of[index] == track), high)])
+            low, chosen = indexes[first], indexes[end - 1]
+            for index in _within(failed, low, chosen) + _within(matches, low, chosen):
+                if track_of[index] == track:
+                    chosen = index
+                    break
+            shown.append(records[chosen])
         return shown
 
 
 def _within(indexes: list[int], low: int, high: int) -> list[int]:
-    return indexes[bisect_left(indexes, low) : bisect_right(indexes, high)]
+    return indexes and indexes[bisect_left(indexes, low) : bisect_right(indexes, high)]
