@@ -14,18 +14,23 @@ from measuring import Scratch, answered, ready, table, timed
 
 from dsh_core import Home, Store
 
-UP, PAGE_DOWN, HOME, F1, F7, ESC = "\x1b[A", "\x1b[6~", "\x1b[H", "\x1bOP", "\x1b[18~", "\x1b[27u"
+UP, PAGE_UP, PAGE_DOWN, HOME = "\x1b[A", "\x1b[5~", "\x1b[6~", "\x1b[H"
+F1, F5, F7, ESC = "\x1bOP", "\x1b[15~", "\x1b[18~", "\x1b[27u"
+REQUEST = "until the rest of it is rebuilt, in slices"
 LAUNCHES = 15
 # In this order. One with no name only prepares for the next.
 KEYS = (
     ("open the Trajectory", "\x14"),
     ("next row", UP),
-    ("rebuild a request of 2.5 MB", "2"),
+    (REQUEST, "2"),
     ("", UP),
     ("next row, showing its request", UP),
     ("ask to undo that step", "u"),
     ("close a dialog", ESC),
     ("", "1"),
+    ("go to the details", "\r"),
+    ("", ESC),
+    ("page up", PAGE_UP),
     ("first row", HOME),
     ("next mark", "m"),
     ("fold every turn", "t"),
@@ -46,6 +51,10 @@ KEYS = (
     ("", ESC),
     ("ask to undo nearly every step", "u"),
     ("", ESC),
+    ("ask where to fork", "b"),
+    ("", ESC),
+    ("open the list of sessions", F5),
+    ("", ESC),
     ("open the list of keys", F1),
     ("", ESC),
     ("open the palette", "\x10"),
@@ -56,6 +65,8 @@ KEYS = (
     ("", ESC),
     ("back to the Trajectory", "\x14"),
     ("go to the sidebar", "\x13"),
+    ("", "\x13"),
+    ("copy the pane", "y"),  # last, since its toast goes by itself
 )
 
 
@@ -68,7 +79,11 @@ def first_presses(scratch: Scratch, steps: int) -> dict[str, list[float]]:
             time.sleep(1)
             times["yardstick: 100,000 numbers to text"].append(timed(lambda: [str(n) for n in range(100_000)]))
             for what, key in KEYS:
-                times[what].append(answered(terminal, key))
+                terminal.screen.catch_up()
+                sent, taken = time.monotonic(), answered(terminal, key)
+                if what == REQUEST:
+                    times["show a request of 2.5 MB"].append((terminal.find('"role"') - sent) * 1000)
+                times[what].append(taken)
     return {what: taken for what, taken in times.items() if what}
 
 
@@ -101,6 +116,12 @@ def long_session(scratch: Scratch, steps: int) -> dict[str, float]:
         answered(terminal, "/")
         figures["app: search the Trajectory, from its last key"] = search()
         figures["app: another search, pasted"] = answered(terminal, "\x15\x1b[200~no-such-words\x1b[201~")
+        for key in (ESC, "\x14"):
+            answered(terminal, key)
+        for command in ("/context", "/cost", "/rewind", "/settings"):
+            answered(terminal, f"{command} ")
+            figures[f"app: {command}"] = answered(terminal, "\r")
+            answered(terminal, ESC)
 
     scratch.model.otherwise = lambda request: asked.append(time.monotonic()) or ready("Noted¶")
     with scratch.app("--resume", name) as terminal:

@@ -10,8 +10,9 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.timer import Timer
 
-from dsh_core import Agent, Bill
+from dsh_core import Agent, Bill, Prices
 from dsh_tui import chrome, outside
 from dsh_tui.composer import activity
 from dsh_tui.composer.composer import Composer
@@ -35,7 +36,7 @@ NARROW = 100
 ROOM_FOR_THREE = 150  # the sidebar, the Trajectory's rows and their details
 FRAME_SECONDS = 1 / 20
 SETTLE_SECONDS = 0.015  # a reply, its call and the next request come within this, and drawing would delay them
-
+QUIET_SECONDS = 0.3
 FRAME_SHARE = 1 / 6  # of the time, at most, so that a flood of text is read rather than drawn
 
 
@@ -65,6 +66,7 @@ class MainScreen(Thrifty[None]):
         self._status = Bar(self._status_lines, id="status")
         self._side = Column(id="sidebar")
         self._frame: asyncio.TimerHandle | None = None
+        self._rehearsal: Timer | None = None
         self._drawn_at, self._period = 0.0, FRAME_SECONDS
         self._slow_key: object = None
 
@@ -93,7 +95,18 @@ class MainScreen(Thrifty[None]):
         self.redraw()
         self.return_focus()
 
+    def reprice(self, prices: Prices) -> None:
+        if self.bill:
+            self.bill.reprice(prices)
+            self.trajectory.forget()
+            self._footer.redraw()
+
     def retranslate(self) -> None:
+        """After a change of language or keys. Places, folds, filters and searches stay."""
+        self.conversation.forget()
+        self.trajectory.forget()
+        if self.agent:
+            self.composer.show(self.agent)
         for canvas in self.query(Canvas):
             canvas.redraw()
 
@@ -119,6 +132,10 @@ class MainScreen(Thrifty[None]):
                 area.redraw()
         if agent and agent.busy and not self.approval.display:
             self.schedule(activity.TICK_MS / 1000)
+        if self._rehearsal:
+            self._rehearsal.stop()
+        if agent and not agent.busy and agent.session.trajectory.records:
+            self._rehearsal = self.set_timer(QUIET_SECONDS, self._rehearse)
 
     def return_focus(self) -> None:
         if self.tab == chrome.TABS[0]:
@@ -194,6 +211,12 @@ class MainScreen(Thrifty[None]):
 
     def on_unmount(self) -> None:
         self.agent = None
+
+    def _rehearse(self) -> None:
+        """Draws the hidden Trajectory while nothing else happens, which halves the wait for it."""
+        if self.agent and not self.trajectory.display:
+            beside = self._side.size.width if self.size.width >= ROOM_FOR_THREE else 0
+            self.trajectory.rehearse(self.conversation.size.with_width(self.size.width - beside))
 
     def _on_frame(self) -> None:
         self._frame, self._drawn_at = None, time.monotonic()

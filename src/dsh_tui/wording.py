@@ -19,6 +19,7 @@ from dsh_core import (
     NoticeRecord,
     Record,
     RewindRecord,
+    Session,
     Stats,
     ToolRecord,
     Turn,
@@ -172,6 +173,11 @@ def gist(record: Record, workspace: Path) -> str:
             return changes(record)
     assert isinstance(record, NoticeRecord)
     return one_line(notice(record))
+
+
+def prompts(session: Session) -> dict[int, str]:
+    """The first thing that the user said in each turn."""
+    return {said.turn: gist(said, session.workspace) for said in reversed(session.trajectory.by_kind.get("user", []))}
 
 
 def subject(call: ToolRecord, workspace: Path) -> str:

@@ -132,8 +132,7 @@ class Workbench:
         except ConfigError as error:
             self.tell(f"{wording.said(str(error))} {t('The built-in prices are used.')}", failed=True)
             self.prices = Prices(self.harness.home, currency, with_own=False)
-        if agent := self.screen.agent:
-            self.screen.show(agent, self.bill(agent), inside=bool(self._host))
+        self.screen.reprice(self.prices)
 
     def bill(self, agent: Agent) -> Bill:
         return Bill(self.prices, agent.session.trajectory.charges)

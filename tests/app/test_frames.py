@@ -46,6 +46,31 @@ def test_a_tab_or_a_dialog_is_painted_once_and_a_change_of_focus_leaves_the_rest
     terminal.press("esc")
     assert painted(terminal, "ctrl+t", "equal widths").count("equal widths") == 1
     assert painted(terminal, "f", "Show only").count("equal widths") == 1
+    assert painted(terminal, "esc", "landmark").count("equal widths") == 1
+
+
+def test_a_dialog_keeps_its_keys_and_every_choice_in_a_small_terminal(terminal):
+    terminal.resize(60, 12)
+    terminal.press("ctrl+p")
+    terminal.see("Commands", "/new", "Esc cancel")
+    terminal.press(*["down"] * 8)
+    terminal.see("▌ /trajectory", "Esc cancel")
+    terminal.press("esc", "f1")
+    terminal.see("Keys and commands")
+    terminal.click("Esc close")
+    terminal.lose("Keys and commands")
+
+
+def test_a_toast_shows_over_a_dialog_that_opens_after_it(terminal):
+    def colour():
+        row, line = next(pair for pair in enumerate(terminal.screen.display) if "no turn to undo" in pair[1])
+        return terminal.screen.buffer[row][line.index("no turn to undo")].fg
+
+    terminal.command("/undo")
+    terminal.see("no turn to undo")
+    undimmed = colour()
+    painted(terminal, "ctrl+p", "Commands")
+    terminal.until(lambda: colour() == undimmed)
 
 
 def test_the_search_line_moves_nothing_sideways(terminal, model):
@@ -77,7 +102,7 @@ def test_what_lies_under_a_dialog_keeps_up_with_the_run_and_the_terminal(termina
 async def test_a_long_session_is_spared_while_open_and_freed_after_and_so_is_a_dialog(app, agent, tool, workspace):
     def reports(words):
         seen = workspace / "seen"
-        terminal.until(lambda: seen.exists() and words in seen.read_text(), f"never reported {words}")
+        terminal.until(lambda: seen.exists() and re.search(words, seen.read_text()), f"never reported {words}")
 
     await tool(agent, "bash", command="echo landmark")
     await agent.close()
@@ -85,9 +110,11 @@ async def test_a_long_session_is_spared_while_open_and_freed_after_and_so_is_a_d
     terminal.command(f"/resume {agent.session.id}")
     terminal.see("landmark")
     reports("held=True calls=0 caches=0")
-    terminal.press("ctrl+p")
-    terminal.until(lambda: re.search("caches=[1-9]", (workspace / "seen").read_text()))
-    terminal.press("esc")
-    reports("caches=0")
+    for _ in range(3):
+        terminal.press("ctrl+p")
+        terminal.see("Commands")
+        terminal.press("esc")
+        terminal.lose("Commands")
+    reports("caches=[0-4]$")  # Textual keeps the last message, and so the last dialog
     terminal.press("ctrl+n")
     reports("held=False")

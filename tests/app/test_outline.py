@@ -7,11 +7,19 @@ from operator import attrgetter
 import pytest
 from support.model import Reply, bash, call, refusal
 
-from dsh_core import ToolRecord
+from dsh_core import ToolRecord, undo
+from dsh_tui.trajectory.heading import filters
 from dsh_tui.trajectory.outline import Filter, Outline
 from dsh_tui.trajectory.tracks import Tracks
 
 MODEL, TOOLS = 1, 2
+FILTERS = {
+    Filter("kind", "tool"): lambda record: record.kind == "tool",
+    Filter("kind", "notice"): lambda record: record.kind == "notice",
+    Filter("tool", "bash"): lambda record: isinstance(record, ToolRecord),
+    Filter("mark", "failed"): lambda record: "failed" in record.marks,
+    Filter("mark", ""): lambda record: record.marks,
+}
 
 
 def expected_rows(outline, trajectory):
@@ -19,7 +27,7 @@ def expected_rows(outline, trajectory):
     for number, group in groupby(trajectory.records, attrgetter("turn")):
         turn, records = trajectory.turns.get(number), list(group)
         if outline.filter:
-            records = outline.filter.of(records)
+            records = list(filter(FILTERS[outline.filter], records))
         elif turn and outline.is_folded(turn):
             records = [next((record for record in records if record.kind == "user"), records[0])]
         else:
@@ -36,7 +44,7 @@ async def test_rows_are_right_after_any_folding_during_a_run(agent, model, seed)
         outline.fold_turns,
         outline.fold_calls,
         lambda: outline.rows and outline.fold(dice.choice(outline.rows)),
-        lambda: outline.set_filter(dice.choice([None, None, Filter("kind", "tool"), Filter("mark", "failed")])),
+        lambda: outline.set_filter(dice.choice([None, None, None, *FILTERS])),
     )
     for turn in range(5):
         model.will(*(bash(f"exit {dice.randrange(2)} # {step}") for step in range(dice.randrange(3))), "Done.")
@@ -70,3 +78,14 @@ async def test_a_failure_or_a_match_shows_however_crowded_its_cell(agent, model,
     matches = [record.index for record in trajectory.records if record.kind == "tool"] + [prompts[1].index]
     assert tracks.cells(0, everything, real_time, matches) == [prompts[1]]
     assert tracks.cells(0, everything, real_time, [])[0].turn == 3
+
+
+async def test_a_file_is_offered_by_its_name_and_passes_the_rows_that_changed_it(agent, model):
+    deep = "a/rather/long/way/down/into/the/project/notes.txt"
+    model.will(call("write", file_path=deep, content="1"), bash("echo 1 >other"), bash(f"echo 2 >{deep}"), "Done.")
+    await agent.run("Go.")
+    await (await undo(agent)).apply()
+    (offered,) = (choice for choice in filters(agent.session) if choice.name == "notes.txt")
+    assert (offered.value, offered.key) == (f"file:{deep}", "3") and deep in offered.about
+    written, _, overwritten = agent.session.trajectory.calls.values()
+    assert Filter("file", deep).of(agent.session) == [written, overwritten, agent.session.trajectory.records[-1]]

@@ -145,7 +145,7 @@ def test_the_conversation_the_trajectory_and_the_debugger(start, model, odd):
         for key in (*"234561", "down"):
             terminal.press(key)
             terminal.settle(0.02)
-    panes = ('"key[/', '"value[/', "1 + new[/", "description[/")
+    panes = ('"key[/', "1 + new[/", "description[/")
     terminal.until(lambda: all(map(OURS.sub("", terminal.raw[since:].decode(errors="ignore")).__contains__, panes)))
 
     model.will(refusal(400, odd("error")))

@@ -96,6 +96,36 @@ def test_a_request_is_shown_copied_and_paged_as_it_was_sent(viewer, model, works
     selects(viewer, "m", "exit 127")
 
 
+async def test_a_large_request_is_completed_after_its_start_shows(app, agent, model):
+    model.window = 10**9
+    model.will("Read.")
+    await agent.run("Many words. " * 150_000)
+    await agent.close()
+    (terminal := app("view", agent.session.log.path)).see("Read.")
+    terminal.press("2")
+    terminal.see('"model": "deepseek-flash"', f"{len(model.requests[0].raw):,} bytes")
+    assert re.search("Body +…", re.sub(r"\x1b\[[\d;]*m", "", terminal.raw.decode()))
+
+
+def test_new_prices_and_settings_show_and_leave_the_view_as_it_was(app, log, home):
+    (terminal := app("--continue")).see("Second done.")
+    terminal.press("ctrl+t", "f")
+    terminal.send("bash")
+    selects(terminal, "up", "Turn 2")
+    terminal.see("only bash")
+    price = "{models: [deepseek-flash], usd: {input: 100000000, output: 100000000}}"
+    (home / "tui" / "prices.yaml").write_text(f"prices: [{price}]")
+    for command, words in (("cost", "Purpose"), ("settings", "Appearance")):
+        terminal.press("ctrl+p")
+        terminal.send(command)
+        terminal.see(words)
+        terminal.press("esc")
+        terminal.lose(words)
+        terminal.see("only bash")
+        assert "Turn 2" in selected(terminal)
+        assert len(re.findall(r"\$[\d,]{7}", terminal.text)) == 4, "two turns' headings, the details and the footer"
+
+
 def test_the_timeline_scales_zooms_and_takes_a_click(viewer):
     viewer.see("Input", "Model", "Tools", "equal widths", "░")
     tools = next(number for number, line in enumerate(viewer.screen.display) if line.startswith("  Tools"))

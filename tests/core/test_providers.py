@@ -15,6 +15,7 @@ from dsh_core import ConfigError, Form, ModelError, ModelRecord, Usage, wire_bod
 from dsh_core.agent.arguments import Arguments
 from dsh_core.agent.tools import TOOLS, Result, Tool
 from dsh_core.llm import http
+from dsh_tui.reports import request as shown
 
 TEXTS = ["", " \n", "plain", '你好 "quoted" \\ \x00\x1b[0m', "long " * 400]
 
@@ -87,7 +88,9 @@ def any_reply(dice):
 
 
 @pytest.mark.parametrize("seed", range(16))
-async def test_nothing_that_happens_makes_a_later_request_invalid_for_any_provider(seed, agent, harness, model):
+async def test_nothing_that_happens_makes_a_later_request_invalid_for_any_provider(
+    seed, agent, harness, model, monkeypatch
+):
     dice, stuck = random.Random(seed), []
 
     def answer(request):
@@ -119,6 +122,10 @@ async def test_nothing_that_happens_makes_a_later_request_invalid_for_any_provid
     records = harness.store.view(agent.session.id).trajectory.records
     rebuilt = {wire_body(request) for r in records if isinstance(r, ModelRecord) for request in r.requests}
     assert {request.raw for request in model.requests} <= rebuilt
+    monkeypatch.setattr(shown, "OPENING", 9)
+    for request in (request for r in records if isinstance(r, ModelRecord) for request in r.requests):
+        start = [*map(str, shown.opening(request)[1:-1])]
+        assert start == [*map(str, shown.whole(request)[1 : len(start) + 1])]
 
 
 async def test_anthropic_gets_cache_marks_and_its_blocks_back_in_order(agent, model):

@@ -25,19 +25,13 @@ class Rewind(msgspec.Struct):
     agent: Agent
     to: int | None  # None reverts the files of `plan` and nothing else
     plan: Plan = msgspec.field(default_factory=Plan)
-    later: list[Record] = msgspec.field(default_factory=list)  # the records from there on, undone or not
-    steps: int = 0  # that now stand, and would leave the conversation
+    shortens: bool = False  # whether anything that now stands would leave the conversation
+    steps: int = 0  # that would
+    prompt: str = ""  # what the user had said at that point, if it is where a message of theirs would go
     redo: bool = False
     conversation: bool = True  # whether it can go back, as it cannot for a redo of files alone
     unrecorded: int = 0  # edits with no checkpoint, as in an imported session
     _seen: int = 0
-
-    @property
-    def prompt(self) -> str:
-        """What the user had said at that point, if it is where a message of theirs would go."""
-        standing = (record for record in self.later if not record.undone)
-        said = next((record for record in standing if record.kind in ("user", "assistant")), None)
-        return said.message.text if isinstance(said, MessageRecord) and not self.redo else ""
 
     async def apply(self, files: bool = True, conversation: bool = True, overwrite: Collection[str] = ()) -> Rewound:
         """`overwrite` names the conflicts to restore all the same. What they replace is kept, for a redo."""
@@ -94,7 +88,7 @@ async def redo(agent: Agent) -> Rewind:
         preview = await _preview(agent, last.seq)
     else:  # the talk since then stays, and so do its changes
         preview = await _preview(agent, None, [Edit(last, last.event.files, last.event.checkpoint)])
-    preview.redo = True
+    preview.redo, preview.prompt = True, ""
     return preview
 
 
@@ -112,7 +106,10 @@ async def _preview(agent: Agent, to: int | None, edits: list[Edit] | None = None
         await checkpoints.settle()
     preview = Rewind(agent, to, conversation=to is not None, _seen=_progress(agent))
     if to is not None:
-        edits, preview.later = trajectory.past.since(to), trajectory.records[trajectory.past.first_from(to) :]
+        edits, later = trajectory.past.since(to), trajectory.records[trajectory.past.first_from(to) :]
+        said = next((r for r in later if not r.undone and r.kind in ("user", "assistant")), None)
+        preview.prompt = said.message.text if isinstance(said, MessageRecord) else ""
+        preview.shortens = not all(record.undone for record in later)
         replies = trajectory.by_kind.get("assistant", [])
         preview.steps = len([r for r in replies[bisect_left(replies, to, key=attrgetter("seq")) :] if not r.undone])
         preview.unrecorded = sum(call.seq >= to and not call.changes for call in trajectory.past.diffed)

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
 from functools import cache
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated
 
@@ -55,6 +57,9 @@ class Cost(msgspec.Struct):
     saved: float = 0  # by the cache
     requests: int = 0
     unknown: int = 0  # requests with no price, or with no usage reported
+    prompt_tokens: int = 0
+    cache_read_tokens: int = 0
+    output_tokens: int = 0
 
     @property
     def known(self) -> bool:
@@ -65,6 +70,9 @@ class Cost(msgspec.Struct):
         self.saved += other.saved
         self.requests += other.requests
         self.unknown += other.unknown
+        self.prompt_tokens += other.prompt_tokens
+        self.cache_read_tokens += other.cache_read_tokens
+        self.output_tokens += other.output_tokens
 
 
 class Prices:
@@ -74,13 +82,18 @@ class Prices:
         self._tables = own, read_yaml(Path(__file__).with_name("prices.yaml"), Table, {})
         self._rates = cache(self._look_up)
 
+    def agrees_with(self, other: Prices) -> bool:
+        return (self.currency, self._tables) == (other.currency, other._tables)
+
     def cost(self, charges: Iterable[Charge]) -> Cost:
         total = Cost()
         for charge in charges:
             total.requests += 1
-            if (usage := charge.usage) and (
-                rates := self._rates(charge.provider, charge.model, charge.time // HOUR_MS)
-            ):
+            if usage := charge.usage:
+                total.prompt_tokens += usage.prompt_tokens
+                total.cache_read_tokens += usage.cache_read_tokens
+                total.output_tokens += usage.output_tokens
+            if usage and (rates := self._rates(charge.provider, charge.model, charge.time // HOUR_MS)):
                 uncached, cached, written, output = rates
                 total.amount += usage.input_tokens * uncached + usage.cache_read_tokens * cached
                 total.amount += usage.cache_write_tokens * written + usage.output_tokens * output
@@ -120,18 +133,35 @@ class Bill:
 
     def __init__(self, prices: Prices, charges: Sequence[Charge]) -> None:
         self.prices, self._charges = prices, charges
-        self._total, self._turns = Cost(), defaultdict[int, Cost](Cost)
+        self._total, self._turns, self._purposes = Cost(), defaultdict[int, Cost](Cost), defaultdict[str, Cost](Cost)
 
     @property
     def total(self) -> Cost:
         self._catch_up()
         return self._total
 
+    @property
+    def by_turn(self) -> dict[int, Cost]:
+        self._catch_up()
+        return dict(self._turns)
+
+    @property
+    def by_purpose(self) -> dict[str, Cost]:
+        self._catch_up()
+        return dict(self._purposes)
+
     def of_turn(self, turn: int) -> Cost:
         self._catch_up()
-        return self._turns[turn]
+        return self._turns.get(turn) or Cost()
+
+    def reprice(self, prices: Prices) -> None:
+        if not prices.agrees_with(self.prices):
+            self.prices, self._total = prices, Cost()
+            self._turns.clear()
+            self._purposes.clear()
 
     def _catch_up(self) -> None:
-        for charge in self._charges[self._total.requests :]:
-            self._total.add(cost := self.prices.cost([charge]))
-            self._turns[charge.turn].add(cost)
+        for (turn, purpose), charges in groupby(self._charges[self._total.requests :], attrgetter("turn", "purpose")):
+            cost = self.prices.cost(charges)
+            for total in (self._total, self._turns[turn], self._purposes[purpose]):
+                total.add(cost)

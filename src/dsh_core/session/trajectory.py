@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, insort
 from collections import Counter
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -48,6 +49,7 @@ class Trajectory:
         self.mark_counts = Counter[str]()
         self.by_kind: dict[str, list[Record]] = {}
         self.by_tool: dict[str, list[Record]] = {}
+        self.by_file: dict[str, list[Record]] = {}  # the calls and rewinds that changed it
         self.reply: ModelRecord | None = None  # of the open step
         self.side: dict[str, ModelRecord] = {}  # requests on the side that are still open
         self.compaction: CompactionRecord | None = None  # while one runs
@@ -122,6 +124,7 @@ class Trajectory:
                 call.changes += tuple(data.files)
                 self.turn_changes += data.files if self.turn and self.turn.number == call.turn else ()
                 self.past.edits.append(Edit(call, data.files, data.checkpoint))
+                self._file_under(call, data.files)
                 return call
             case Waited() if call := self.calls.get(data.call_id):
                 call.waited_ms += data.ms
@@ -131,9 +134,9 @@ class Trajectory:
             case Rewound():
                 later = self.records[self.past.first_from(data.to) :] if data.to is not None else []
                 target = next((record for record in later if record.kind != "request"), None)
-                self.past.rewound(
-                    self._add(RewindRecord(start=time, end=time, changes=data.files, event=data, target=target))
-                )
+                rewind = self._add(RewindRecord(start=time, end=time, changes=data.files, event=data, target=target))
+                self.past.rewound(rewind)
+                self._file_under(rewind, data.files)
             case Intervention():
                 return self._intervened(data, time)
             case HookRun() if call := self.calls.get(data.call_id or ""):
@@ -180,6 +183,14 @@ class Trajectory:
         self.records.append(record)
         self.by_kind.setdefault(record.kind, []).append(record)
         return record
+
+    def _file_under(self, record: Record, files: list[FileChange]) -> None:
+        """In the order of the rows, although calls can end in another."""
+        for file in files:
+            records = self.by_file.setdefault(file.path, [])
+            at = bisect_left(records, record.index, key=attrgetter("index"))
+            if records[at : at + 1] != [record]:
+                records.insert(at, record)
 
     def _rest_until(self, time: int) -> None:
         if not (self.turn or self.compaction):

@@ -23,7 +23,8 @@ async def context(bench: Workbench, arguments: str) -> None:
 
 async def cost(bench: Workbench, arguments: str) -> None:
     await bench.load_prices()  # so that an edit of the table shows
-    await bench.ask(Reader(t("Cost"), usage.cost(bench.agent.session, bench.bill(bench.agent))))
+    assert bench.screen.bill
+    await bench.ask(Reader(t("Cost"), usage.cost(bench.agent.session, bench.screen.bill)))
 
 
 async def search(bench: Workbench, typed: str) -> None:

@@ -70,6 +70,10 @@ class Conversation(Pager):
         usual = [("Enter", later("open")), ("y", later("copy")), ("c", later("copy code")), ("/", later("search"))]
         return [*special, *usual, ("g", later("go to its step")), ("u", later("undo")), ("Esc", later("back"))]
 
+    def forget(self) -> None:
+        """What it has drawn."""
+        self._card.cache_clear()
+
     def show(self, session: Session) -> None:
         self._session, self.top, self.cursor = session, None, None
         self._card.cache_clear()

@@ -65,11 +65,11 @@ async def carry_on(bench: Workbench, typed: str) -> None:
 
 async def pick_turn(bench: Workbench, typed: str, title: str, *first: Choice) -> int | None:
     session = bench.agent.session
-    turns, records = session.trajectory.turns, session.trajectory.records
+    turns = session.trajectory.turns
     if not turns:
         raise ConfigError(t("This session has no turn yet."))
     if not (typed := typed.lower().removeprefix("turn").strip()):
-        prompts = {r.turn: wording.gist(r, session.workspace) for r in reversed(records) if r.kind == "user"}
+        prompts = wording.prompts(session)
         choices = [
             Choice(str(n), t("Turn {number}", number=n), prompts.get(n, ""), t("undone") * turn.undone)
             for n, turn in reversed(turns.items())

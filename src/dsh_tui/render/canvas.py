@@ -28,6 +28,8 @@ class Canvas(Widget):
     ALLOW_SELECT = False
     virtual_size = var(Size(0, 0))  # nothing here scrolls by it, and a change would lay the screen out a second time
 
+    _rehearsing: Size | None = None
+
     def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)
         self._strips: list[Strip] = []
@@ -37,7 +39,7 @@ class Canvas(Widget):
 
     @property
     def size(self) -> Size:
-        return self.region.size
+        return self._rehearsing or self.region.size
 
     @property
     def look(self) -> Look:
@@ -73,6 +75,12 @@ class Canvas(Widget):
         """For when its size is about to change, so that drawing now would be wasted."""
         self._drawn_at = Size(0, 0)
         self.refresh()
+
+    def rehearse(self, size: Size) -> None:
+        """Fill its caches for that size while it is hidden."""
+        self._rehearsing = size
+        self.strips(*size)
+        self._rehearsing = None
 
     def render_line(self, y: int) -> Strip:
         return self._strips[y] if y < len(self._strips) else Strip.blank(self.size.width, self.base)

@@ -37,7 +37,7 @@ def preview(rewind: Rewind, conversation: bool = True) -> list[Block]:
 
 def _conversation(rewind: Rewind) -> str:
     steps = tn(rewind.steps, "{n} step|{n} steps")
-    if rewind.redo or all(record.undone for record in rewind.later):
+    if rewind.redo or not rewind.shortens:
         loses = t("It loses what came since: {steps}.", steps=steps) * bool(rewind.steps)
         return f"{t('The conversation returns to what it was then.')} {loses}".strip()
     loses = t("The conversation loses {steps}. The log keeps everything.", steps=steps)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import heapq
-from collections import Counter, defaultdict
+from collections import Counter
 
-from dsh_core import Bill, Charge, MessageRecord, Session
+from dsh_core import Bill, Cost, Session
 from dsh_tui import formats, wording
 from dsh_tui.locales import later, t, tn
 from dsh_tui.reports.blocks import Block, Columns, Facts, Plain
-from dsh_tui.text import one_line
 
 LARGEST = 8
 BAR_CELLS = 24
@@ -65,17 +64,11 @@ def context(session: Session, compacts_at: int | None) -> list[Block]:
 
 
 def cost(session: Session, bill: Bill) -> list[Block]:
-    if not (charges := session.trajectory.charges):
+    if not session.trajectory.charges:
         return [Plain(t("Nothing has been sent yet."), "muted")]
-    by_turn, by_purpose = defaultdict[int, list[Charge]](list), defaultdict[str, list[Charge]](list)
-    for charge in charges:
-        by_turn[charge.turn].append(charge)
-        by_purpose[wording.purpose(charge.purpose)].append(charge)
-    users = (r for r in reversed(session.trajectory.records) if isinstance(r, MessageRecord) and r.kind == "user")
-    prompts = {record.turn: one_line(record.message.text) for record in users}
-    named = {
-        f"{turn}  {prompts.get(turn, '')}" if turn else t("Between turns"): spent for turn, spent in by_turn.items()
-    }
+    prompts = wording.prompts(session)
+    turns = [(f"{n}  {prompts.get(n, '')}" if n else t("Between turns"), spent) for n, spent in bill.by_turn.items()]
+    purposes = [(wording.purpose(purpose), spent) for purpose, spent in bill.by_purpose.items()]
     total, currency = bill.total, bill.prices.currency
     about = {
         t("Total"): wording.cost(total, bill),
@@ -86,24 +79,18 @@ def cost(session: Session, bill: Bill) -> list[Block]:
     note = t("These are estimates. To change a price or add one, edit {path}.", path=formats.place(bill.prices.path))
     return [
         Facts(about),
-        _spending(t("Turn"), named, bill),
-        _spending(t("Purpose"), by_purpose, bill),
+        _spending(t("Turn"), turns, bill),
+        _spending(t("Purpose"), purposes, bill),
         Plain(note, "faint", True),
     ]
 
 
-def _spending(title: str, groups: dict[str, list[Charge]], bill: Bill) -> Columns:
+def _spending(title: str, groups: list[tuple[str, Cost]], bill: Bill) -> Columns:
     rows = [(title, t("Requests"), t("Input"), t("Cached"), t("Output"), t("Cost"))]
-    for name, charges in groups.items():
-        usages = [charge.usage for charge in charges if charge.usage]
-        sent, cached = sum(u.prompt_tokens for u in usages), sum(u.cache_read_tokens for u in usages)
-        output, spent = (
-            formats.tokens(sum(u.output_tokens for u in usages)),
-            wording.cost(bill.prices.cost(charges), bill),
-        )
-        rows.append(
-            (name, f"{len(charges):,}", formats.tokens(sent), formats.share(cached / (sent or 1)), output, spent)
-        )
+    for name, spent in groups:
+        sent, output = formats.tokens(spent.prompt_tokens), formats.tokens(spent.output_tokens)
+        cached = formats.share(spent.cache_read_tokens / (spent.prompt_tokens or 1))
+        rows.append((name, f"{spent.requests:,}", sent, cached, output, wording.cost(spent, bill)))
     return Columns(rows)
 
 

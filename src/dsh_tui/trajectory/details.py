@@ -53,6 +53,10 @@ class Details(Row):
             self._row, self._panes = row, panes(row, session, bill, diffs) if row else {}
         self._draw()
 
+    def forget(self) -> None:
+        """The next `show` builds the pane anew, even for the same row."""
+        self._drawn = *self._drawn[:2], object()
+
     def turn_tab(self, direction: int) -> None:
         if names := list(self._panes):
             self.open_tab((names.index(self.tab) + direction) % len(names))

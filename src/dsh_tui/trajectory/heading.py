@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections import Counter
 
 from rich.text import Text
 
@@ -49,10 +48,12 @@ def filters(session: Session) -> list[Choice]:
     counts |= {Filter("mark", mark): count for mark, count in (+trajectory.mark_counts).items()}
     counts |= {Filter("tool", name): len(calls) for name, calls in sorted(trajectory.by_tool.items())}
     counts |= {Filter("kind", kind): len(records) for kind, records in trajectory.by_kind.items()}
-    paths = Counter([file.path for edit in trajectory.past.edits for file in edit.files])
-    counts |= {Filter("file", path): count for path, count in sorted(paths.items())}
-    about = {"file": t("changed file"), "mark": t("mark"), "tool": t("tool"), "kind": t("kind")}
+    about = {"mark": t("mark"), "tool": t("tool"), "kind": t("kind")}
     offered = [Choice(f"{f.by}:{f.value}", _name(f), about[f.by], f"{count:,}") for f, count in counts.items()]
+    changed = t("changed file")
+    for path, records in sorted(trajectory.by_file.items()):
+        folder, _, name = path.rpartition("/")
+        offered.append(Choice(f"file:{path}", name, f"{changed}  {path if folder else ''}", f"{len(records):,}"))
     return [Choice("", t("Everything")), *offered]
 
 

@@ -9,7 +9,7 @@ from operator import attrgetter
 
 import msgspec
 
-from dsh_core import Record, RewindRecord, Session, ToolRecord, Turn
+from dsh_core import Record, Session, ToolRecord, Turn
 
 Row = Record | Turn
 
@@ -21,13 +21,11 @@ class Filter(msgspec.Struct, frozen=True):
     def of(self, session: Session, start: int = 0) -> list[Record]:
         """The records that pass, from that index on."""
         trajectory, value = session.trajectory, self.value
-        if self.by == "file":
-            edits = (record for record in trajectory.records[start:] if isinstance(record, ToolRecord | RewindRecord))
-            return [edit for edit in edits if edit.changes and any(file.path == value for file in edit.changes)]
         if self.by == "mark":
             marked = map(trajectory.records.__getitem__, trajectory.marked[bisect_left(trajectory.marked, start) :])
             return [record for record in marked if not value or value in record.marks]
-        records = (trajectory.by_tool if self.by == "tool" else trajectory.by_kind).get(value, [])
+        listed = {"tool": trajectory.by_tool, "kind": trajectory.by_kind, "file": trajectory.by_file}[self.by]
+        records = listed.get(value, [])
         return records[bisect_left(records, start, key=attrgetter("index")) :]
 
 
@@ -111,12 +109,13 @@ class Outline:
 
     def _spans(self, start: int) -> Iterator[tuple[Turn | None, range]]:
         """The records from `start` on, a turn at a time, with those between turns."""
-        turns = (turn for turn in self._trajectory.turns.values() if turn.first + turn.size > start)
-        for turn in sorted(turns, key=attrgetter("first")):
-            if start < turn.first:
-                yield None, range(start, turn.first)
-            yield turn, range(max(start, turn.first), start := turn.first + turn.size)
-        yield None, range(start, len(self._trajectory.records))
+        records, turns = self._trajectory.records, self._trajectory.turns
+        while start < len(records):
+            turn = turns.get(records[start].turn)
+            if turn and turn.first <= start < turn.first + turn.size:
+                yield turn, range(start, start := turn.first + turn.size)
+            else:
+                yield None, range(start, start := start + 1)
 
     def _unfolded(self, turn: Turn | None, span: range) -> list[Record]:
         if turn and self.is_folded(turn):

@@ -74,11 +74,9 @@ class RecordRows(Rows):
 
     def row_key(self, index: int) -> Hashable:
         row = self.outline.rows[index]
-        state = (
-            (row.end, row.undone, self._shown and self._shown[1].total.requests)
-            if isinstance(row, Turn)
-            else row.version
-        )
+        assert self._shown
+        bill = self._shown[1]
+        state = (row.end, row.undone, bill.prices, bill.total.requests) if isinstance(row, Turn) else row.version
         return row, state, row.end is None and now(), self.outline.is_folded(row), self._search.query
 
     def row(self, index: int, width: int) -> Text:

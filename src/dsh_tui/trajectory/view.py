@@ -9,6 +9,7 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.geometry import Size
 from textual.message import Message
 
 from dsh_core import Bill, Diffs, Record, Session, ToolRecord, Turn
@@ -114,11 +115,18 @@ class Trajectory(Column):
         self.rows.outline.catch_up()  # now, while the user is waiting for the session anyway
         self.timeline.follow(None)
 
+    def forget(self) -> None:
+        """What it has drawn."""
+        self.details.forget()
+        self.redraw()
+
     def redraw(self) -> None:
-        if self.display and self._shown:
-            self._search.catch_up(self._shown[0].trajectory.records)
-            self.rows.catch_up()
-            self._moved()
+        if self.display:
+            self._catch_up()
+
+    def rehearse(self, size: Size) -> None:
+        self._catch_up()
+        super().rehearse(size)
 
     def enter(self) -> None:
         self._reading = False
@@ -237,6 +245,12 @@ class Trajectory(Column):
     def action_ask(self, what: str) -> None:
         if record := self._record():
             self.post_message(self.Asked(what, record))
+
+    def _catch_up(self) -> None:
+        if self._shown:
+            self._search.catch_up(self._shown[0].trajectory.records)
+            self.rows.catch_up()
+            self._moved()
 
     def _source(self) -> str:
         row = self.rows.row_at_cursor
