@@ -61,6 +61,16 @@ def test_a_dialog_keeps_its_keys_and_every_choice_in_a_small_terminal(terminal):
     terminal.lose("Keys and commands")
 
 
+def test_a_field_scrolls_to_its_cursor(terminal):
+    terminal.press("ctrl+p")
+    terminal.see("Commands")
+    terminal.type(f"first{'-' * 90}last")
+    terminal.see("-last")
+    assert "first" not in terminal.text
+    terminal.press("home")
+    terminal.see("first-")
+
+
 def test_a_toast_shows_over_a_dialog_that_opens_after_it(terminal):
     def colour():
         row, line = next(pair for pair in enumerate(terminal.screen.display) if "no turn to undo" in pair[1])

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from operator import itemgetter
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
+import msgspec
 from rich.cells import cell_len
 from rich.text import Text
 from textual.app import ComposeResult
@@ -23,7 +24,7 @@ MAX_ROWS = 14
 _FAR = 3
 
 
-class Choice(NamedTuple):
+class Choice(msgspec.Struct, frozen=True, gc=False):
     value: str
     name: str
     about: str = ""
@@ -104,15 +105,24 @@ class Picker(Dialog[str]):
 
 
 def _column(choices: Sequence[Choice]) -> int:
-    return min(max((cell_len(choice.name) for choice in choices), default=0), 34)
+    return min(max([len(c.name) if c.name.isascii() else cell_len(c.name) for c in choices], default=0), 34)
 
 
 def _distance(choice: Choice, words: list[str]) -> int:
     """A word in the name is nearest, then one in the rest, then one whose letters the name has in order."""
-    name, about = choice.name[:200].lower(), choice.about.lower()
+    name, distance = choice.name[:200].lower(), 0
+    for word in words:
+        if word in name:
+            continue
+        if word in choice.about.lower():
+            distance = max(distance, 1)
+        elif _scattered(word, name):
+            distance = 2
+        else:
+            return _FAR
+    return distance
 
-    def scattered(word: str) -> bool:
-        letters = iter(name)
-        return all(letter in letters for letter in word)
 
-    return max((0 if w in name else 1 if w in about else 2 if scattered(w) else _FAR for w in words), default=0)
+def _scattered(word: str, name: str) -> bool:
+    letters = iter(name)
+    return all(letter in letters for letter in word)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from textual.geometry import Size
+from textual.reactive import var
 from textual.widgets import Input
 
 from dsh_tui.text import visible
 
 
 class Field(Input):
+    virtual_size = var(Size(0, 0))  # its own size is fixed, so a letter need not lay the screen out again
+
     def on_mount(self) -> None:
         self.validate_on = set()  # it has no validators, and being found valid would restyle it
 

@@ -51,9 +51,9 @@ def filters(session: Session) -> list[Choice]:
     about = {"mark": t("mark"), "tool": t("tool"), "kind": t("kind")}
     offered = [Choice(f"{f.by}:{f.value}", _name(f), about[f.by], f"{count:,}") for f, count in counts.items()]
     changed = t("changed file")
-    for path, records in sorted(trajectory.by_file.items()):
+    for path, records in reversed(trajectory.by_file.items()):
         folder, _, name = path.rpartition("/")
-        offered.append(Choice(f"file:{path}", name, f"{changed}  {path if folder else ''}", f"{len(records):,}"))
+        offered.append(Choice(f"file:{path}", name, f"{changed} {path}" if folder else changed, str(len(records))))
     return [Choice("", t("Everything")), *offered]
 
 
