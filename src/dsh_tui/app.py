@@ -7,7 +7,7 @@ import os
 import signal
 import time
 from collections.abc import Mapping
-from typing import ClassVar, cast
+from typing import ClassVar
 
 from textual import events
 from textual.app import App
@@ -18,10 +18,10 @@ from dsh_tui import keys
 from dsh_tui.commands import actions, managing, registry, sending
 from dsh_tui.composer.composer import Composer
 from dsh_tui.conversation.view import Conversation
+from dsh_tui.dialogs.overlay import Overlay
 from dsh_tui.locales import set_language
 from dsh_tui.options import Options
 from dsh_tui.render.look import DARK, LIGHT
-from dsh_tui.render.thrifty import Thrifty
 from dsh_tui.screen import MainScreen
 from dsh_tui.sidebar.view import Sidebar
 from dsh_tui.terminal import Terminal
@@ -124,8 +124,8 @@ class DshApp(App[BaseException], inherit_bindings=False):
         self._bindings = BindingsMap.merge([self._fixed_bindings.copy(), own])
 
     def _refresh_notifications(self) -> None:
-        if self._notifications and self.screen_stack:
-            cast(Thrifty[object], self.screen).expect_toasts()
+        if self._notifications and self.screen_stack and isinstance(self.screen, Overlay):
+            self.screen.expect_toasts()
         super()._refresh_notifications()
 
     def _handle_exception(self, error: Exception) -> None:

@@ -55,6 +55,12 @@ def test_search_looks_in_results_and_opens_what_is_folded(viewer):
     viewer.lose("next match")
 
 
+def test_the_search_line_takes_the_letters_that_are_keys_elsewhere(viewer):
+    viewer.send("/first fm")
+    viewer.see("/first fm  no match")
+    assert "Show only" not in viewer.text
+
+
 def test_tab_leads_to_the_details_as_enter_does(viewer):
     viewer.press("tab")
     viewer.see("o pager")
@@ -121,9 +127,9 @@ def test_new_prices_and_settings_show_and_leave_the_view_as_it_was(app, log, hom
         terminal.see(words)
         terminal.press("esc")
         terminal.lose(words)
-        terminal.see("only bash")
-        assert "Turn 2" in selected(terminal)
-        assert len(re.findall(r"\$[\d,]{7}", terminal.text)) == 4, "two turns' headings, the details and the footer"
+        # Two turns' headings, the details and the footer.
+        terminal.until(lambda: len(re.findall(r"\$[\d,]{7}", terminal.text)) == 4)
+        assert "only bash" in terminal.text and "Turn 2" in selected(terminal)
 
 
 def test_the_timeline_scales_zooms_and_takes_a_click(viewer):

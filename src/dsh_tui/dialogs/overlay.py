@@ -13,6 +13,8 @@ from textual.color import Color
 from textual.geometry import Region
 from textual.renderables.background_screen import BackgroundScreen
 from textual.strip import Strip
+from textual.widget import Widget
+from textual.widgets._toast import ToastRack
 
 from dsh_tui.render.layout import fitted
 from dsh_tui.render.thrifty import Thrifty
@@ -37,6 +39,10 @@ class Overlay(Thrifty[T]):
             event.refresh_styles = False  # they were applied a moment ago
             self.call_after_refresh(self._appear)
 
+    def expect_toasts(self) -> None:
+        if not self.query_children(ToastRack):
+            self.mount(ToastRack())
+
     def remove(self) -> AwaitRemove:
         """With no parent named, Textual does not lay out and paint the screen below twice more."""
         return self.app._prune(self)
@@ -54,6 +60,9 @@ class Overlay(Thrifty[T]):
                 for line in below
             ]
         return fitted(self._backdrop, crop, self.rich_style)  # for a moment after a resize, it has its old size
+
+    def _extend_compose(self, widgets: list[Widget]) -> None:
+        """The rack for toasts can wait until there is one."""
 
     def _appear(self) -> None:
         self.paints = True

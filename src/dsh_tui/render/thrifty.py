@@ -12,7 +12,6 @@ from textual.reactive import var
 from textual.screen import Screen
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets._toast import ToastRack
 
 T = TypeVar("T")
 
@@ -42,13 +41,6 @@ class Thrifty(Screen[T]):
     def render_lines(self, crop: Region) -> list[Strip]:
         """It lies under every changed line, and is only ever a background."""
         return [Strip.blank(crop.width, self.visual_style.rich_style)] * crop.height
-
-    def expect_toasts(self) -> None:
-        if not self.query_children(ToastRack):
-            self.mount(ToastRack())
-
-    def _extend_compose(self, widgets: list[Widget]) -> None:
-        """We have no tooltips, and the rack for toasts can wait until there is one."""
 
     def _screen_resized(self, size: Size) -> None:
         if size != self._compositor.size:  # else the layout that gave it this size would be repeated
