@@ -3,6 +3,7 @@
 import re
 import sys
 
+import pytest
 from support.model import bash
 
 # The app, for which any session is a long one. Once one with calls has opened, it keeps saying whether that is still
@@ -59,6 +60,17 @@ def test_a_dialog_keeps_its_keys_and_every_choice_in_a_small_terminal(terminal):
     terminal.see("Keys and commands")
     terminal.click("Esc close")
     terminal.lose("Keys and commands")
+
+
+@pytest.mark.parametrize(
+    ("key", "shown"), [("ctrl+s", "r rename"), ("f1", "Keys and commands"), ("ctrl+t", "equal widths")]
+)
+def test_a_terminal_may_shrink_to_nothing_and_grow_again(terminal, key, shown):
+    painted(terminal, key, shown)
+    for size in ((30, 8), (28, 8), (3, 3), (120, 1), (1, 1), (120, 40)):
+        terminal.resize(*size)
+        terminal.settle()
+    terminal.see(shown)
 
 
 def test_a_field_scrolls_to_its_cursor(terminal):

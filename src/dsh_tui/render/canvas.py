@@ -79,7 +79,7 @@ class Canvas(Widget):
     def rehearse(self, size: Size) -> None:
         """Fill its caches for that size while it is hidden."""
         self._rehearsing = size
-        self.strips(*size)
+        self._drawn(size)
         self._rehearsing = None
 
     def render_line(self, y: int) -> Strip:
@@ -89,7 +89,7 @@ class Canvas(Widget):
         self._dirty_regions.clear()
         size = self.size
         if self._drawn_at != size:  # Textual paints before it reports that a widget shows or has a new size
-            self._drawn_at, self._strips = size, self.strips(*size)
+            self._drawn_at, self._strips = size, self._drawn(size)
         strips = fitted(self._strips, crop, self.base)
         for line_filter in self.get_line_filters():
             if not isinstance(line_filter, ANSIToTruecolor):  # we use no ANSI colours
@@ -118,6 +118,10 @@ class Canvas(Widget):
 
     def clicked(self, x: int, y: int) -> None:
         """A click on anything but an action."""
+
+    def _drawn(self, size: Size) -> list[Strip]:
+        """A tiny terminal may leave it no room, which `strips` need not think of."""
+        return self.strips(*size) if size.area else []
 
 
 def _same(old: list[Strip], new: list[Strip]) -> bool:
