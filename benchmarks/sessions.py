@@ -17,6 +17,7 @@ from dsh_core import Home, Store
 UP, PAGE_UP, PAGE_DOWN, HOME = "\x1b[A", "\x1b[5~", "\x1b[6~", "\x1b[H"
 F1, F5, F7, ESC = "\x1bOP", "\x1b[15~", "\x1b[18~", "\x1b[27u"
 REQUEST = "until the rest of it is rebuilt, in slices"
+SEARCH = "until a pasted word has been searched for"
 LAUNCHES = 15
 # In this order. One with no name only prepares for the next.
 KEYS = (
@@ -40,7 +41,9 @@ KEYS = (
     ("real time", "w"),
     ("zoom", "+"),
     ("open the search", "/"),
-    ("", ESC),
+    (SEARCH, "\x1b[200~haystack-needle\x1b[201~"),
+    ("end it", ESC),
+    ("", HOME),
     ("open the filters", "f"),
     ("", "\x1b[B"),
     ("choose a filter", "\r"),
@@ -83,6 +86,8 @@ def first_presses(scratch: Scratch, steps: int) -> dict[str, list[float]]:
                 sent, taken = time.monotonic(), answered(terminal, key)
                 if what == REQUEST:
                     times["show a request of 2.5 MB"].append((terminal.find('"role"') - sent) * 1000)
+                elif what == SEARCH:  # which may be silent for longer than a key is waited for
+                    taken = (terminal.wait("needle  1/1", 30) - sent) * 1000
                 times[what].append(taken)
     return {what: taken for what, taken in times.items() if what}
 
@@ -115,7 +120,6 @@ def long_session(scratch: Scratch, steps: int) -> dict[str, float]:
         answered(terminal, "\x14")
         answered(terminal, "/")
         figures["app: search the Trajectory, from its last key"] = search()
-        figures["app: another search, pasted"] = answered(terminal, "\x15\x1b[200~no-such-words\x1b[201~")
         for key in (ESC, "\x14"):
             answered(terminal, key)
         for command in ("/context", "/cost", "/rewind", "/settings"):

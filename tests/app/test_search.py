@@ -52,3 +52,22 @@ async def test_a_search_of_one_session_does_not_outlive_the_move_to_another():
     await asyncio.wait([running])
     await search.run("b", second)
     assert search.found == list(range(20))
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "found"),
+    [
+        (r"(A.*\b[$ #-~", r"f(a.*\B[$) #-~", True),
+        ("a.c", "abc", False),
+        ("ПРИВЕТ 完成", "已完成: привет", True),
+        ("οδος", "ΟΔΟΣΤΡΩΜΑ", True),
+        ("İzmir", "İZMIR", True),
+        ("🙂", "ok🙂", True),
+        ("K" * 100_000, "k" * 100_000, True),
+        ("k" * 100_000 + "x", "k" * 100_001, False),
+    ],
+    ids=range(8),
+)
+async def test_a_word_is_plain_text_in_any_letter_case(query, text, found):
+    await (search := Search()).run(query, [CompactionRecord(start=0, end=0, index=0, summary=text)])
+    assert search.found == [0] * found

@@ -11,10 +11,6 @@ class Finding(Query):
         super().__init__()
         self._conversation = conversation
 
-    def open(self, text: str) -> None:
-        super().open(text)
-        self.run_worker(self._conversation.prepare_search(), exclusive=True)
-
     def on_query_typed(self, message: Query.Typed) -> None:
         self.run_worker(self._conversation.find(message.text), exclusive=True)
 

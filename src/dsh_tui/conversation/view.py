@@ -80,10 +80,6 @@ class Conversation(Pager):
         self._flipped.clear()
         self.end_search()
 
-    async def prepare_search(self) -> None:
-        if self._session:
-            await self.search.prepare(self._session.trajectory.records)
-
     async def find(self, query: str) -> None:
         """Search, and go to the newest match."""
         if self._session:

@@ -188,9 +188,7 @@ class Trajectory(Column):
             self.notify(t("No row has a mark."))
 
     def action_search(self) -> None:
-        assert self._shown
         self._query.open(self._search.query)
-        self.run_worker(self._search.prepare(self._shown[0].trajectory.records), exclusive=True)
 
     def action_match(self, direction: int) -> None:
         self._go_to_match(self._here(), direction)
