@@ -46,6 +46,7 @@ async def test_rows_are_right_after_any_folding_during_a_run(agent, model, seed)
         lambda: outline.rows and outline.fold(dice.choice(outline.rows)),
         lambda: outline.set_filter(dice.choice([None, None, None, *FILTERS])),
     )
+    session.watch(lambda event: outline.catch_up())
     for turn in range(5):
         model.will(*(bash(f"exit {dice.randrange(2)} # {step}") for step in range(dice.randrange(3))), "Done.")
         await agent.run(f"Task {turn}")
@@ -89,3 +90,17 @@ async def test_a_file_is_offered_by_its_name_and_passes_the_rows_that_changed_it
     assert (offered.value, offered.key) == (f"file:{deep}", "3") and deep in offered.about
     written, _, overwritten = agent.session.trajectory.calls.values()
     assert Filter("file", deep).of(agent.session) == [written, overwritten, agent.session.trajectory.records[-1]]
+
+
+async def test_a_filter_takes_in_a_row_that_passes_long_after_it_was_added(launch, model, workspace):
+    agent = await (await launch()).new_session(workspace, preset="code")
+    filtered = {Filter("mark", "failed"): Outline(agent.session), Filter("file", "a.txt"): Outline(agent.session)}
+    for chosen, outline in filtered.items():
+        outline.set_filter(chosen)
+        agent.session.watch(lambda event, outline=outline: outline.catch_up())
+    code = "await tools.bash(command='echo >a.txt')\nfor n in range(60):\n  await tools.read(file_path='a.txt')\n1 / 0"
+    model.will(call("run_code", code=code), "Done.")
+    await agent.run("Go.")
+    assert len(agent.session.trajectory.calls) == 62
+    for chosen, outline in filtered.items():
+        assert outline.rows[1:] == chosen.of(agent.session) != []

@@ -4,9 +4,11 @@ import base64
 import json
 import re
 import shutil
+import threading
 
 import pytest
 from support.model import Reply, Tokens, bash, call, refusal
+from support.waiting import PATIENCE
 
 
 @pytest.fixture
@@ -108,6 +110,9 @@ async def test_a_large_request_is_completed_after_its_start_shows(app, agent, mo
     await agent.run("Many words. " * 150_000)
     await agent.close()
     (terminal := app("view", agent.session.log.path)).see("Read.")
+    terminal.press("f")  # past the request for a title
+    terminal.send("assistant")
+    terminal.see("only ASSISTANT")
     terminal.press("2")
     terminal.see('"model": "deepseek-flash"', f"{len(model.requests[0].raw):,} bytes")
     assert re.search("Body +…", re.sub(r"\x1b\[[\d;]*m", "", terminal.raw.decode()))
@@ -203,3 +208,24 @@ def test_a_session_of_dshs_is_in_the_sidebar_and_carries_on_as_a_copy(app, sampl
     model.will("Carried on.")
     terminal.send("more")
     terminal.see("Carried on.", "3 turns")
+
+
+def test_a_turns_summary_takes_in_what_is_spent_after_it_has_ended(terminal, model):
+    def cost():
+        return re.findall(r"Cost +(\S+)", terminal.text)
+
+    def slow_titles(path, headers, raw, answer=model.answer):
+        if b"Write a title" in raw:
+            released.wait(PATIENCE)
+        return answer(path, headers, raw)
+
+    released, model.title, model.answer = threading.Event(), "A title", slow_titles
+    model.will(Reply("Done.", tokens=Tokens(10, 0, 1)))
+    terminal.send("Please look into the failing build on main")
+    terminal.see("Done.", "Ctrl+T")
+    terminal.press("ctrl+t", "home")
+    terminal.see("Work ", "Cost ")
+    terminal.settle()
+    before = cost()
+    released.set()
+    terminal.until(lambda: cost() not in ([], before))

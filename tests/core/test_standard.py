@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from itertools import pairwise
 from zipfile import ZipFile
 
@@ -10,7 +11,7 @@ from support.model import Reply, bash, call, use
 from support.people import User
 from support.waiting import until
 
-from dsh_core import Answer
+from dsh_core import Answer, Home, Store
 
 
 @pytest.fixture
@@ -121,3 +122,11 @@ async def test_a_title_comes_from_one_request_beside_the_work(agent, model, titl
     await until(lambda: model.titles and not agent.session.trajectory.side)
     await agent.run("And go on.")
     assert (agent.session.state.title, len(model.titles)) == (expected, 1) and not model.titles[0].tools
+
+
+async def test_a_request_that_starts_while_a_reply_is_awaited_keeps_its_place_in_the_log(agent, model, home):
+    model.will(lambda request: time.sleep(0.1) or "One.")
+    await agent.run("Please look into the failing build on main")
+    live, stored = agent.session, Store(Home(home)).view(agent.session.id)
+    kinds = [record.kind for record in live.trajectory.records]
+    assert {"assistant", "request"} <= set(kinds) and [record.kind for record in stored.trajectory.records] == kinds

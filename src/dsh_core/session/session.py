@@ -164,7 +164,7 @@ class Session:
                 self._logged_output[call_id] += len(text)
                 text += OUTPUT_NOT_LOGGED * (self._logged_output[call_id] >= MAX_LOGGED_OUTPUT)
             reasoning = "".join(piece.reasoning for piece in pieces)
-            if text or reasoning:
+            if text or call_id is None:  # even an empty one, which gives a reply its place among the rows
                 self._write(Event(self.last.seq + 1, now(), Progress(text, reasoning, call_id)))
 
     def _drop_batch(self) -> dict[str | None, list[Progress]]:

@@ -50,6 +50,7 @@ class Trajectory:
         self.by_kind: dict[str, list[Record]] = {}
         self.by_tool: dict[str, list[Record]] = {}
         self.by_file: dict[str, list[Record]] = {}  # the calls and rewinds that changed it
+        self.refiled: list[int] = []  # a record's index for each change to its marks or files, however late
         self.reply: ModelRecord | None = None  # of the open step
         self.side: dict[str, ModelRecord] = {}  # requests on the side that are still open
         self.compaction: CompactionRecord | None = None  # while one runs
@@ -191,6 +192,7 @@ class Trajectory:
             at = bisect_left(records, record.index, key=attrgetter("index"))
             if records[at : at + 1] != [record]:
                 records.insert(at, record)
+                self.refiled.append(record.index)
 
     def _rest_until(self, time: int) -> None:
         if not (self.turn or self.compaction):
@@ -203,6 +205,7 @@ class Trajectory:
         _list(self.marked, record.index, bool(record.marks), bool(found))
         _list(self.failed, record.index, "failed" in record.marks, "failed" in found)
         record.marks = found
+        self.refiled.append(record.index)
 
     def _turn_at(self, time: int) -> int:
         return next((turn.number for turn in reversed(self.turns.values()) if turn.start <= time), 0)

@@ -32,6 +32,7 @@ class Details(Row):
         self._row: Record | Turn | None = None
         self._panes: Panes = {}
         self._wanted = SUMMARY  # kept from row to row, to compare one tab across them
+        self._version: object = 0
         self._drawn: tuple[Record | Turn | None, str, object] = None, "", 0
 
     def compose(self) -> ComposeResult:
@@ -49,7 +50,8 @@ class Details(Row):
         return self._wanted if self._wanted in self._panes else SUMMARY
 
     def show(self, row: Record | Turn | None, session: Session, bill: Bill, diffs: Diffs) -> None:
-        if (row, _version(row)) != self._drawn[::2]:  # a call gains its Changes tab when it has run
+        self._version = _version(row, session, bill)
+        if (row, self._version) != self._drawn[::2]:  # a call gains its Changes tab when it has run
             self._row, self._panes = row, panes(row, session, bill, diffs) if row else {}
         self._draw()
 
@@ -75,7 +77,7 @@ class Details(Row):
 
     def _draw(self) -> None:
         row, before = self._row, self._drawn
-        self._drawn = row, self.tab, _version(row)
+        self._drawn = row, self.tab, self._version
         if self._drawn != before:
             self.pager.show(self._blocks(), keep_place=self._drawn[:2] == before[:2])
             self._heading.redraw()
@@ -108,5 +110,7 @@ class Details(Row):
         return [clip(Text.assemble(" ", title), width), *tabs(list(self._panes), self.tab, "tab", 1, width, look)]
 
 
-def _version(row: Record | Turn | None) -> object:
-    return (row.steps, row.end) if isinstance(row, Turn) else row and row.version
+def _version(row: Record | Turn | None, session: Session, bill: Bill) -> object:
+    if isinstance(row, Turn):  # a title or a subagent can add to its cost and its changes after it has ended
+        return row.steps, row.calls, row.end, bill.of_turn(row.number).requests, len(session.trajectory.past.edits)
+    return row and row.version

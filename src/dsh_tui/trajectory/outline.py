@@ -37,7 +37,7 @@ class Outline:
         self._turns_folded = self._calls_folded = False
         self._flipped_turns: set[int] = set()
         self._flipped_steps: set[tuple[int, int]] = set()
-        self._settled = 0  # the records before this one have ended, so their rows stand
+        self._seen = self._refiled = 0  # how much of the trajectory's lists the rows reflect
 
     def is_folded(self, row: Row) -> bool:
         if isinstance(row, Turn):
@@ -82,14 +82,21 @@ class Outline:
         return max(bisect_right(self.rows, _order(row), key=_order) - 1, 0)
 
     def catch_up(self) -> None:
-        self._rebuild(self._settled)
+        self._rebuild(self._seen)
 
     def _first_of_turn(self, row: Row) -> int:
         turn = row if isinstance(row, Turn) else self._trajectory.turns.get(row.turn)
-        return min(turn.first if turn else 0, self._settled)
+        return turn.first if turn else 0
+
+    def _stale_from(self) -> int:
+        records, seen = self._trajectory.records, self._seen
+        if self.filter:
+            return min([seen, *self._trajectory.refiled[self._refiled :]])
+        turn = self._trajectory.turns.get(records[seen].turn) if seen < len(records) else None
+        return min(turn.first, seen) if turn and self.is_folded(turn) else seen  # its prompt may have come only now
 
     def _rebuild(self, start: int) -> None:
-        rows, every = self.rows, self._trajectory.records
+        rows, start = self.rows, start and min(start, self._stale_from())
         del rows[bisect_right(rows, start - 1.0, key=_order) :]
         if rows and isinstance(rows[-1], Turn):  # the heading comes back with its first row
             rows.pop()
@@ -97,9 +104,7 @@ class Outline:
             if turn and shown and not (rows and isinstance(rows[-1], Record) and rows[-1].turn == turn.number):
                 rows.append(turn)
             rows += shown
-        self._settled = max(self._settled, len(every) - 50)  # no more than these are ever open at once
-        while self._settled < len(every) and every[self._settled].end is not None:
-            self._settled += 1
+        self._seen, self._refiled = len(self._trajectory.records), len(self._trajectory.refiled)
 
     def _groups(self, start: int) -> Iterator[tuple[Turn | None, list[Record]]]:
         if self.filter:

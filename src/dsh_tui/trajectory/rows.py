@@ -48,9 +48,12 @@ class RecordRows(Rows):
         self.cursor = self.top = 0
 
     def catch_up(self) -> None:
+        row = self.row_at_cursor
         self.outline.catch_up()
         if self.following:
             self.cursor = max(self.count() - 1, 0)
+        elif row:  # a filter can let in a row above it
+            self.cursor = self.outline.find(row)
         self.redraw()
 
     def select(self, row: Row | None) -> None:
