@@ -95,6 +95,12 @@ def test_a_toast_shows_over_a_dialog_that_opens_after_it(terminal):
     terminal.until(lambda: colour() == undimmed)
 
 
+def test_a_toast_fits_a_narrow_terminal(terminal):
+    terminal.resize(40, 20)
+    terminal.command("/compare")
+    terminal.see("There is no other session", "/fork.")
+
+
 def test_the_search_line_moves_nothing_sideways(terminal, model):
     def edges():
         return {line.index("│") for line in terminal.text.split("\n") if " USER " in line and "│" in line[20:]}
