@@ -163,7 +163,8 @@ class Harness:
     async def resume(self, session_id: str) -> Agent:
         """Open a stored session by its id, or by the start of one."""
         if session_id not in self.agents:
-            session_id = (await asyncio.to_thread(self.store.locate, session_id)).parent.name
+            path = await asyncio.to_thread(self.store.locate, session_id)
+            session_id = path.parent.name if self.store.owns(path) else session_id
         return self.agents.get(session_id) or await self._attach(await asyncio.to_thread(self.store.open, session_id))
 
     async def view(self, source: str | Path, child: str | None = None) -> Agent:
@@ -177,7 +178,7 @@ class Harness:
         if self.store.owns(path := viewed.session.log.path):
             with suppress(InUseError):
                 return await self.resume(path.parent.name)
-        return await self.resume(await asyncio.to_thread(self.store.adopt, path))
+        return await self.resume((await asyncio.to_thread(self.store.adopt, path)).id)
 
     async def fork(self, agent: Agent, before: Record | None = None, folder: str | Path | None = None) -> Agent:
         """A new session that goes on from before the step of that record, with the model and permission of now.

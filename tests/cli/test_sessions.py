@@ -11,7 +11,9 @@ from markdown_it import MarkdownIt
 from support import logs
 from support.model import KEY, Reply, Tokens, bash, call
 
+from dsh_core.session import codec, events
 from dsh_core.session.exchange.archive import zstd
+from dsh_core.session.messages import user_message
 
 REAL_DSH = os.environ.get("DSH_TUI_REAL_DSH")
 STORED_KEY = "sk-stored-made-up-1111111111"
@@ -102,6 +104,8 @@ def test_a_cut_off_log_is_read_as_far_as_it_goes_and_says_so(cli, log, tmp_path)
         (path := tmp_path / "cut").write_bytes(content)
         done = cli("sessions", "stats", path, "--json")
         assert (json.loads(done.stdout)["steps"], "cut off" in done.stderr) == (3, True)
+        done = cli("sessions", "import", path)
+        assert "cut off" in done.stderr and stats(cli, done.stdout.strip())["steps"] == 3
 
 
 def test_a_wrong_file_gets_a_clear_message(cli, log, tmp_path):
@@ -160,6 +164,22 @@ def test_a_hand_over_warns_and_has_dshs_framing(cli, session, home, tmp_path):
     assert b"tui/" not in plain.read_bytes() and KEY.encode() not in plain.read_bytes()
 
 
+def test_what_dsh_adds_after_a_hand_over_or_a_copy_is_listed_found_and_continued(cli, session, model, home):
+    def ids(*command):
+        return {entry["id"] for entry in json.loads(cli("sessions", *command, "--json").stdout)}
+
+    cli("sessions", "export", session, "--to-dsh")
+    [path], ours = home.glob("sessions/*/*/*.zstd"), {session}
+    for seq, words in enumerate(("first addition", "second addition"), 1000):
+        assert ids("list") == ours
+        path.write_bytes(path.read_bytes() + zstd().compress(codec.encode(events.Event(seq, 1, user_message(words)))))
+        assert ids("search", words) == {f"dsh-{session}"} == ids("list") - ours
+        model.will("Going on.")
+        assert cli("run", "--resume", f"dsh-{session}", "go").returncode == 0 and words in model.requests[-1].text
+        ours |= ids("search", words)
+    assert ids("list") == ours and len(ours) == 3
+
+
 def test_real_dsh_resumes_a_session_of_ours(cli, session, model, workspace):
     if not REAL_DSH:
         pytest.skip("DSH_TUI_REAL_DSH does not name dsh 0.2")
@@ -176,3 +196,4 @@ def test_real_dsh_resumes_a_session_of_ours(cli, session, model, workspace):
     )
     assert done.stdout.strip() == "From dsh.", done.stderr
     assert all(words in model.requests[-1].raw.decode() for words in (model.summary, "Third answer.", "fourth"))
+    assert f"dsh-{session}" in cli("sessions", "search", "fourth").stdout

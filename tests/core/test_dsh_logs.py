@@ -51,12 +51,21 @@ def test_marks_and_costs_show_what_dsh_hides(samples, store):
     )
     assert [call.meta["exitCode"] for call in walkthrough.trajectory.calls.values() if call.marks] == [127, 1]
     assert "subagent" in [charge.purpose for charge in subagent.trajectory.charges]
+    [denied] = store.view(samples / "recorded/hook-cc-pretool-deny/session.jsonl").trajectory.calls.values()
+    assert denied.marks == ("denied",)
+
+
+def test_a_subagent_that_its_parent_does_not_name_can_be_opened(samples, store):
+    export = samples / "dsh/0.1.0-rc.8/exports/subagent.zip"
+    for source in (export, store.adopt(export).id, store.adopt(export).id):  # the second copy has a new id
+        [child] = store.view(source).state.subagents.values()
+        assert "count the rows" in child.label and store.view(source, child.child_id).stats.steps == 2
 
 
 async def test_every_sample_can_be_imported_and_continued(samples, expected, launch, model, workspace):
     harness, model.otherwise = await launch(), "Going on."
     for path in [*(samples / "dsh" / log["export"] for log in expected), *(samples / "recorded").glob("*/*.jsonl")]:
-        agent = await harness.resume(harness.store.adopt(path, workspace))
+        agent = await harness.resume(harness.store.adopt(path, workspace).id)
         said = [entry.message.text for entry in agent.session.history.entries if entry.message.role == "tool"]
         assert (await agent.run("And now?")).kind == "completed", path
         assert model.requests[-1].results == said

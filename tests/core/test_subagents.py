@@ -261,7 +261,7 @@ async def test_an_imported_child_brings_no_grant(launch, crew, workspace, outsid
     crew.will("A", call("write", file_path=str(outside / "a"), content="a"), "Wrote it.")
     await agent.run("Go")
     child, go = calls(agent)[0].meta["child"], threading.Event()
-    copy = await harness.resume(harness.store.adopt(agent.session.id))
+    copy = await harness.resume(harness.store.adopt(agent.session.id).id)
     crew.will("Again", call("send_message", agent_id=child, message="More"), "Sent.", "Seen.")
     crew.will("More", after(go, call("write", file_path=str(outside / "b"), content="b")), "Refused.")
     await copy.run("Again")

@@ -57,7 +57,7 @@ def _refresh(logs: Iterable[tuple[str, str, str]], database: Connection) -> list
         for name, path, origin in logs:
             try:
                 status, summary = os.stat(path), known.pop(path, None)
-                if not summary or summary.size != status.st_size:
+                if not summary or summary.size != status.st_size or summary.id != name:
                     summary = _summarise(name, path, origin, status, summary)
                     database.execute("REPLACE INTO logs VALUES (?,?,?,?,?,?,?,?)", msgspec.structs.astuple(summary))
                 found.append(summary)

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import msgspec
 
@@ -18,8 +18,8 @@ from dsh_core.errors import LogError
 from dsh_core.kernel import Key
 from dsh_core.session import events as ev
 from dsh_core.session.closing import CRASHED, close_open_work
-from dsh_core.session.exchange import bundle, dsh_home
-from dsh_core.session.exchange.archive import Archive, Member, on_disk, open_archive
+from dsh_core.session.exchange import bundle, dsh_home, subagents
+from dsh_core.session.exchange.archive import Archive, on_disk, open_archive
 from dsh_core.session.exchange.upgrade import upgraded
 from dsh_core.session.index import Summary, summaries
 from dsh_core.session.log import FILE_NAME, Log
@@ -31,6 +31,14 @@ from dsh_core.settings.files import make_private
 from dsh_core.settings.home import Home
 
 _USABLE_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
+_IN_DSH = "dsh-"  # before the id of a session of dsh's, once it and ours with that id have gone separate ways
+
+
+class Adopted(NamedTuple):
+    id: str
+    title: str
+    workspace: Path
+    problems: list[str]  # what had to be skipped
 
 
 class Store:
@@ -47,9 +55,12 @@ class Store:
 
     def open(self, session_id: str) -> Session:
         """Become the session's writer, and close whatever a crash left open. One of dsh's is copied first."""
-        if not self.owns(path := self.locate(session_id)):
-            path = self.locate(self.adopt(path))
-        return self._open(path)
+        if self.owns(path := self.locate(session_id)):
+            return self._open(path)
+        adopted = self.adopt(path)
+        session = self._open(self.locate(adopted.id))
+        session.problems = adopted.problems
+        return session
 
     def create_child(self, parent: Session, seeded: bool = False) -> Session:
         """A subagent's log, at any depth, is in the folder of its root, and is exported and deleted with that."""
@@ -92,25 +103,30 @@ class Store:
             member = archive.children[child] if child else archive.log
             session = load(member.lines() if self.owns(path) else upgraded(member), Log(path))
             close_open_work(session, CRASHED)
+            subagents.add_catalogue(session, session.id, archive)
             if not child:
-                _add_subagents_spending(session, archive)
+                subagents.add_spending(session, archive)
+        if not child and self._is_dshs(path) and str(source).startswith(_IN_DSH):
+            session.header.id = _IN_DSH + session.id
         session.read_only, session.media.elsewhere = True, partial(_image_in, path)
         return session
 
-    def adopt(self, source: str | Path, workspace: Path | None = None) -> str:
-        """Copy a log into the store, ready to be continued. Returns its id there."""
+    def adopt(self, source: str | Path, workspace: Path | None = None) -> Adopted:
+        """Copy a log into the store, ready to be continued."""
         path = self.find(source)
         try:
             staging = Path(tempfile.mkdtemp(dir=make_private(self._home.ours), prefix="import-"))
             try:
                 with open_archive(path) as archive:
-                    name = self._stage(archive, staging, workspace)
-                staging.rename(make_private(self._home.sessions) / name)
+                    session = self._stage(archive, staging, workspace)
+                staging.rename(make_private(self._home.sessions) / session.id)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
         except OSError as error:
             raise LogError(f"Cannot copy the session into {self._home.sessions}: {error.strerror}.") from None
-        return name
+        if self._is_dshs(path):
+            dsh_home.note_parting(path, self._home.sessions)
+        return Adopted(session.id, session.state.title, session.workspace, session.problems)
 
     def branch(self, session: Session, before: int, workspace: Path) -> Session:
         """A new session, open for writing, whose log starts as a copy of that one's up to an event."""
@@ -140,7 +156,9 @@ class Store:
         """Write the session where an installed dsh finds it. Returns its id there."""
         from dsh_core.session.exchange.handover import hand_over
 
-        return hand_over(self.view(source), self._home.root, self.redactor())
+        log = hand_over(self.view(source), self._home.root, self.redactor())
+        dsh_home.note_parting(log, self._home.sessions)
+        return log.parent.name
 
     def redactor(self) -> bundle.Redact:
         """Takes every key that we can know of out of a text."""
@@ -164,7 +182,7 @@ class Store:
             log.close()
 
     def summaries(self) -> list[Summary]:
-        """Newest first. A session of dsh's is listed until we have a copy of it."""
+        """Newest first. A session of dsh's is listed unless we have all of it."""
         logs = [(name, *place) for name, place in self._logs().items()]
         if not logs:
             return []
@@ -193,31 +211,42 @@ class Store:
             raise LogError(f"There is no session {session_id!r}. `dsh-tui sessions list` shows the ids.")
         return Path(found[0])
 
+    def _is_dshs(self, path: Path) -> bool:
+        return path.is_relative_to(self._home.root / "sessions")
+
     def _logs(self) -> dict[str, tuple[str, str]]:
-        logs, folder = {name: (path, "dsh") for name, path in dsh_home.logs(self._home.root)}, str(self._home.sessions)
+        logs, folder = dict[str, tuple[str, str]](), str(self._home.sessions)
         with suppress(OSError):
-            logs |= {name: (f"{folder}/{name}/{FILE_NAME}", "dsh-tui") for name in os.listdir(folder)}
+            logs = {name: (f"{folder}/{name}/{FILE_NAME}", "dsh-tui") for name in os.listdir(folder)}
+        for name, path in dsh_home.logs(self._home.root):
+            if name not in logs:
+                logs[name] = path, "dsh"
+            elif dsh_home.has_gone_on(Path(path), self._home.sessions):
+                logs[_IN_DSH + name] = path, "dsh"
         return logs
 
-    def _stage(self, archive: Archive, folder: Path, workspace: Path | None) -> str:
+    def _stage(self, archive: Archive, folder: Path, workspace: Path | None) -> Session:
         lines = upgraded(archive.log)
         header = read_header(next(lines), archive.log.name)
+        logged_id = header.id
         if not _USABLE_ID.fullmatch(header.id) or (self._home.sessions / header.id).exists():
             header.id = f"session-{new_id()}"
         header.cwd = str(workspace or _workspace_for(header.cwd))
         header.origin, header.delegation_depth = None, 0
         main = chain([msgspec.json.encode(header) + b"\n"], lines)
         bundle.write_folder(folder, chain([(FILE_NAME, main)], bundle.members(archive)))
-        (log := Log(folder / FILE_NAME)).open()
+        log = Log(folder / FILE_NAME)
+        session = load(on_disk(log.path).lines(), log)  # first, since opening it mends an end that was cut off
+        log.open()
         try:
-            session = load(on_disk(log.path).lines(), log)
             close_open_work(session, CRASHED)
-            _add_subagents_spending(session, archive)
+            subagents.add_catalogue(session, logged_id, archive)
+            subagents.add_spending(session, archive)
             _disarm(session)
             log.sync()
         finally:
             log.close()
-        return header.id
+        return session
 
 
 def _image_in(path: Path, digest: str) -> bytes | None:
@@ -242,26 +271,6 @@ def _disarm(session: Session) -> None:
     for queue, waiting in session.state.inbox.items():
         if waiting:
             session.append(ev.InboxSpliced(queue, 0, [], len(waiting)))
-
-
-def _add_subagents_spending(session: Session, archive: Archive) -> None:
-    """dsh leaves a subagent's requests out of its parent's log."""
-    if any(charge.purpose == "subagent" for charge in session.trajectory.charges):
-        return
-    for member in archive.children.values():
-        try:
-            child = _loaded(member)
-        except LogError as error:
-            session.problems.append(str(error))
-            continue
-        for charge in child.trajectory.charges:
-            if charge.time >= child.header.created_at:  # a fork starts with its parent's
-                spent = ev.Spent("subagent", charge.provider, charge.model, charge.time, charge.usage)
-                session.append(spent, time=session.last.time)
-
-
-def _loaded(member: Member) -> Session:
-    return load(upgraded(member), Log(Path(member.name)))
 
 
 STORE = Key[Store]("store")

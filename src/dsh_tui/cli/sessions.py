@@ -112,11 +112,11 @@ def import_session(
     from dsh_core import resolve_workspace
     from dsh_tui.cli.reporting import say
 
-    session = store().view(store().adopt(source, workspace and resolve_workspace(workspace)))
+    session = store().adopt(source, workspace and resolve_workspace(workspace))
     for problem in session.problems:
         say(f"dsh-tui: {problem}")
     say(f"Its workspace is {session.workspace}. To carry on: dsh-tui --resume {session.id}")
-    fields = {"id": session.id, "title": session.state.title, "workspace": session.header.cwd}
+    fields = {"id": session.id, "title": session.title, "workspace": str(session.workspace)}
     _show([json.dumps(fields) if as_json else session.id])
 
 

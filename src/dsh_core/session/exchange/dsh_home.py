@@ -10,6 +10,8 @@ from pathlib import Path
 
 from dsh_core.session.exchange.archive import log_in
 
+_PARTED = "dsh-log-size"  # in our session's folder, if dsh has one with the same id
+
 
 def logs(home: Path) -> Iterator[tuple[str, str]]:
     """The id and the log of each session that a person started. A subagent's id has no prefix."""
@@ -17,6 +19,19 @@ def logs(home: Path) -> Iterator[tuple[str, str]]:
         for name in _listed(folder := f"{home}/sessions/{project}"):
             if name.startswith("session-") and (log := log_in(_listed(f"{folder}/{name}"))):
                 yield name, f"{folder}/{name}/{log}"
+
+
+def note_parting(log: Path, ours: Path) -> None:
+    """We now have all that dsh's `log` holds. `ours` is the folder of our sessions."""
+    with suppress(OSError):  # as when we have none with its id
+        (ours / log.parent.name / _PARTED).write_text(str(log.stat().st_size))
+
+
+def has_gone_on(log: Path, ours: Path) -> bool:
+    """Whether dsh has written to its log since we copied it or handed it over."""
+    with suppress(OSError):
+        return (ours / log.parent.name / _PARTED).read_bytes() != b"%d" % log.stat().st_size
+    return False
 
 
 def project_folder(home: Path, cwd: str) -> Path:

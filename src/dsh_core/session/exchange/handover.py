@@ -24,8 +24,8 @@ from dsh_core.session.session import Session
 from dsh_core.settings.files import replace_file
 
 
-def hand_over(session: Session, home: Path, redact: Redact) -> str:
-    """Returns the id that it has in dsh."""
+def hand_over(session: Session, home: Path, redact: Redact) -> Path:
+    """Returns dsh's log, whose folder is named for its id there."""
     taken = session.id in dict(dsh_home.logs(home)) or not session.id.startswith("session-")
     name = f"session-{new_id()}" if taken else session.id
     # With no preset, since headless dsh refuses a session that has one.
@@ -41,7 +41,7 @@ def hand_over(session: Session, home: Path, redact: Redact) -> str:
         replace_file(path, b"".join(zstd().compress(frame, options=options) for frame in frames))
     except OSError as error:
         raise LogError(f"Cannot write to dsh's sessions in {home}: {error.strerror}.") from None
-    return name
+    return path
 
 
 class _Writer:

@@ -55,6 +55,8 @@ class _Upgrade:
         self._at: Json = {"turn": 1, "step": 1}
         self._prompt: Json | None = None
         self._prompt_known = header.version >= 3
+        self._call: object = None  # the latest, which a hook's result does not name
+        self._blocked: list[object] = []
 
     @property
     def awaits_prompt(self) -> bool:
@@ -149,14 +151,25 @@ class _Upgrade:
                 event["type"], event["data"] = "user/message", _message(data.get("message", data), "user", event)
             case "assistant/message" | "system/message" | "developer/message" | "tool/result":
                 data["message"] = _message(data.get("message") or _unwrapped(data), kind.partition("/")[0], event)
+                self._blame_hook(data, data["message"].get("toolCallId"), data["message"].get("isError"))
             case "agent/inbox/spliced":
                 data["inserted"] = [_message(message, "user", event) for message in data["inserted"]]
             case "tool/ptc-dispatch":
                 data["content"] = _blocks(data.get("content", []))
+                self._blame_hook(data, data.get("subCallId"), data.get("isError"))
+            case "tool/call" | "tool/ptc-dispatch-start":
+                self._call = data.get("subCallId") or data.get("callId")
+            case "hook/result" if data.get("point") == "PreToolUse" and data.get("decision") in ("block", "deny"):
+                self._blocked.append(self._call)
             case "request/header" if not isinstance(data["header"].get("tools", []), list):
                 del data["header"]["tools"]
             case "agent-preset/selected":
                 data["agentPreset"] = _PRESETS.get(data["agentPreset"], data["agentPreset"])
+
+    def _blame_hook(self, result: Json, call: object, failed: object) -> None:
+        if failed and call in self._blocked:
+            self._blocked.remove(call)
+            result.setdefault("error", {"name": "ToolError", "code": "HOOK_DENIED"})
 
 
 def _unwrapped(data: Json) -> Json:
