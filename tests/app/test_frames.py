@@ -95,6 +95,15 @@ def test_a_toast_shows_over_a_dialog_that_opens_after_it(terminal):
     terminal.until(lambda: colour() == undimmed)
 
 
+def test_completions_show_only_while_the_composer_has_the_keys(terminal):
+    terminal.type("/compare")
+    terminal.see("Enter run")
+    terminal.press("ctrl+t")
+    terminal.lose("Enter run")
+    terminal.press("ctrl+t")
+    terminal.see("Enter run")
+
+
 def test_a_toast_fits_a_narrow_terminal(terminal):
     terminal.resize(40, 20)
     terminal.command("/compare")

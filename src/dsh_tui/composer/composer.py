@@ -201,11 +201,16 @@ class Composer(Column):
 
     def on_mount(self) -> None:
         # A message about the focus would come a frame after the rest of the border has changed.
-        self.watch(self.editor, "has_focus", self._edge.redraw_when_painted)
+        self.watch(self.editor, "has_focus", self._focus_changed)
 
     def on_unmount(self) -> None:
         self._stop_finding()
         self.recall.close()
+
+    def _focus_changed(self) -> None:
+        self._edge.redraw_when_painted()
+        if self._menu:
+            self._offer(self._menu)
 
     def _is(self, kind: str) -> bool:
         return self._menu is not None and self._menu.kind == kind
@@ -282,7 +287,7 @@ class Composer(Column):
         self._above.fit(self.size.width)
 
     def _above_lines(self, width: int, look: Look) -> list[Text]:
-        if self._menu:
+        if self._menu and (self.editor.has_focus or self.shows_queue):  # elsewhere, its keys do other things
             return self._menu.lines(width, look)
         if self.editor.paste_at_cursor:
             keys = [("Tab", later("unfold the paste")), ("Ctrl+X", later("open in your editor"))]
