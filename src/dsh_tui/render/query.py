@@ -11,6 +11,7 @@ from textual.widgets import Input
 
 from dsh_tui.locales import t
 from dsh_tui.render.field import Field
+from dsh_tui.render.search import warm_up
 
 
 class Query(Field):
@@ -26,6 +27,7 @@ class Query(Field):
     def open(self, text: str) -> None:
         self.cursor_blink, self.placeholder, self.value, self.display = False, t("Search"), text, True
         self.screen.set_focus(self)
+        self.run_worker(warm_up(), group="warm-up")
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()

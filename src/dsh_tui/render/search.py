@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from dsh_core import Record
-from dsh_tui.slices import slices
+from dsh_tui.slices import PAINT_SECONDS, slices
 
 COMPILED = 100  # characters of a word, since a pattern's size is limited
 
@@ -22,43 +22,62 @@ class Search:
         self.query = ""
         self.words: list[str] = []
         self.found: list[int] = []  # indexes of records
-        self._matches = self._wanted
-        self._seen = 0  # how many records there were
-        self._running: list[int] = []  # those of them that may have changed since
-        self._round = object()
+        self._done = self._latest = _Scan("", ())
 
     async def run(self, query: str, records: Sequence[Record]) -> None:
-        """If it is cancelled, the last search stands."""
-        words, this_round, seen = query.split(), self._round, len(records)
-        matches, found, running = _matcher(words, self._wanted), list[int](), list[int]()
-        narrower = self.words and all(old in query for old in self.query.split())
-        candidates = sorted({*self.found, *self._unsettled(records)}) if narrower else range(seen)
-        async for batch in slices(candidates if words else ()):
-            if self._round is not this_round:
+        """If it is cancelled, the last search stands, and a narrower one skips what this has ruled out."""
+        scan = self._latest = self._latest.followed_by(query, len(records))
+        async for batch in slices(scan.candidates):
+            if self._latest is not scan:
                 raise asyncio.CancelledError  # by `clear`
-            found += [index for index in batch if matches(records[index])]
-            running += [index for index in batch if records[index].end is None]
-        self.query, self.words, self.found = query, query.lower().split(), found
-        self._matches, self._seen, self._running = matches, seen, running
+            scan.look_at([records[index] for index in batch], self._wanted)
+        self.query, self.words, self.found, self._done = query, query.lower().split(), scan.found, scan
         self.catch_up(records)
 
     def catch_up(self, records: Sequence[Record]) -> None:
-        if not self.words:
-            return
-        changed = [records[index] for index in self._unsettled(records)]
-        for record in changed:
-            if self.has(record):
-                del self.found[bisect_left(self.found, record.index)]
-            if self._matches(record):
-                insort(self.found, record.index)
-        self._seen, self._running = len(records), [record.index for record in changed if record.end is None]
+        if self.words:
+            self._done.catch_up(records, self._wanted)
 
     def has(self, record: Record) -> bool:
         at = bisect_left(self.found, record.index)
         return self.found[at : at + 1] == [record.index]
 
-    def _unsettled(self, records: Sequence[Record]) -> list[int]:
-        return [*self._running, *range(self._seen, len(records))]
+
+class _Scan:
+    def __init__(self, query: str, candidates: Sequence[int], seen: int = 0) -> None:
+        self.candidates = candidates
+        self.found: list[int] = []
+        self._words = query.split()
+        self._finder = cache(_finder)  # only as each is needed: a pasted page has hundreds of words
+        self._looked = 0  # at this many of the candidates
+        self._running: list[int] = []  # those among them that may have changed since
+        self._seen = seen  # how many records there were
+
+    def followed_by(self, query: str, records: int) -> _Scan:
+        if not query.strip():
+            return _Scan(query, ())
+        if not (self._words and all(word in query for word in self._words)):
+            return _Scan(query, range(records), records)
+        possible = sorted({*self.found, *self._running})
+        return _Scan(query, [*possible, *self.candidates[self._looked :], *range(self._seen, records)], records)
+
+    def look_at(self, batch: list[Record], wanted: Callable[[Record], bool]) -> None:
+        self._looked += len(batch)
+        self._running += [record.index for record in batch if record.end is None]
+        left: Iterable[tuple[Record, str]] = ((record, "\n".join(record.texts())) for record in batch)
+        for has in map(self._finder, self._words):
+            if not (left := [pair for pair in left if has(pair[1])]):
+                break
+        for record, _ in left:
+            if wanted(record):
+                insort(self.found, record.index)
+
+    def catch_up(self, records: Sequence[Record], wanted: Callable[[Record], bool]) -> None:
+        """Once it has looked at every candidate."""
+        changed, self._running, self._seen = [*self._running, *range(self._seen, len(records))], [], len(records)
+        for index in changed:
+            del self.found[bisect_left(self.found, index) : bisect_right(self.found, index)]
+        self.look_at([records[index] for index in changed], wanted)
 
 
 def neighbour(indexes: Sequence[int], here: float, direction: int) -> int:
@@ -66,17 +85,10 @@ def neighbour(indexes: Sequence[int], here: float, direction: int) -> int:
     return indexes[(bisect_right(indexes, here) if direction > 0 else bisect_left(indexes, here) - 1) % len(indexes)]
 
 
-def _matcher(words: Sequence[str], wanted: Callable[[Record], bool]) -> Callable[[Record], bool]:
-    finder = cache(_finder)  # only as each is needed: a pasted page has hundreds of words
-
-    def matches(record: Record) -> bool:
-        text = "\n".join(record.texts())
-        for word in words:
-            if not finder(word)(text):
-                return False
-        return wanted(record)
-
-    return matches
+async def warm_up() -> None:
+    """While the user has yet to type. The first pattern takes 25 ms to load."""
+    await asyncio.sleep(PAINT_SECONDS)
+    await asyncio.to_thread(_finder, "a")
 
 
 def _finder(word: str) -> Callable[[str], bool]:
