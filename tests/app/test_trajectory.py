@@ -142,6 +142,18 @@ def test_the_timeline_scales_zooms_and_takes_a_click(viewer):
     tools = next(number for number, line in enumerate(viewer.screen.display) if line.startswith("  Tools"))
     place = f"0;{viewer.screen.display[tools].index('✗') + 1};{tools + 1}"
     selects(viewer, f"\x1b[<{place}M\x1b[<{place}m", "exit 127")
+
+    def failure_at(keys):
+        viewer.press(keys)
+        viewer.settle()
+        return viewer.screen.display[tools].find("✗")
+
+    zoomed = failure_at("+")
+    viewer.see("×")
+    assert failure_at(f"\x1b[<0;60;{tools}M\x1b[<32;55;{tools}M\x1b[<0;55;{tools}m") in range(zoomed - 6, zoomed - 3)
+    assert "exit 127" in selected(viewer), "a drag is no click"
+    panned = failure_at("[")
+    assert failure_at("]") < panned
     viewer.press("w")
     viewer.see("real time", " 0ms ")
 

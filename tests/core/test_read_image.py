@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from PIL import Image
 
@@ -26,3 +28,19 @@ async def test_what_cannot_be_shown_says_why(agent, tool, workspace, home):
     codes = {"text.png": "FS_NOT_IMAGE", "none.png": "FS_NOT_FOUND", ".": "FS_IO", f"{home}/a.png": "FS_SANDBOX_DENIED"}
     for path, code in codes.items():
         assert (await tool(agent, "read_image", file_path=path)).error.code == code
+
+
+async def test_an_export_holds_the_images_and_its_import_sends_them_again(launch, workspace, tool, model, tmp_path):
+    harness = await launch()
+    agent = await harness.new_session(workspace)
+    Image.new("RGB", (8, 8), "red").save(workspace / "red.png")
+    await tool(agent, "read_image", file_path="red.png")
+    [sent] = re.findall(rb"base64,[^\"]+", model.requests[-1].raw)
+    await harness.close_session(agent)
+    with (tmp_path / "out.zip").open("wb") as file:
+        harness.store.export(agent.session.id, file, zipped=True)
+    harness.store.delete(agent.session.id)
+
+    model.will("Still red.")
+    await (await harness.resume(harness.store.adopt(tmp_path / "out.zip").id)).run("And now?")
+    assert sent in model.requests[-1].raw
