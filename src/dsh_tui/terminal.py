@@ -22,6 +22,9 @@ ESC = "\x1b"
 TICK_SECONDS = 0.1
 LONE_ESC_SECONDS = ESCAPE_DELAY if "ESCDELAY" in os.environ else 0.02
 _ASKS_FOR_KITTY_KEYS = re.compile(r"\x1b\[>\d+u")
+# To the curtain's questions. Over a slow link they come once it has lifted, and Textual would take them for typing.
+_ANSWER = re.compile(r"\x1b\]11;[^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\[\?[\d;]*c")
+_HALF_AN_ANSWER = re.compile(r"\x1b(?:\]1{0,2}|\]11;[^\x07\x1b]*\x1b?|\[\?[\d;]*)\Z")
 
 
 class _Parser(XTermParser):
@@ -35,7 +38,7 @@ class _Parser(XTermParser):
             if self.pasted is None:
                 keys, mark, data = data.partition(BRACKETED_PASTE_START)
                 self.pasted = [] if mark else None
-                yield from self.feed(keys) if keys else ()
+                yield from self.feed(keys) if (keys := _ANSWER.sub("", keys)) else ()
                 continue
             text, mark, data = (self._held + data).partition(BRACKETED_PASTE_END)
             if mark:
@@ -91,6 +94,8 @@ class Terminal(LinuxDriver):
                 if not (data := os.read(self.fileno, 1 << 16)):
                     self.exit_event.wait(TICK_SECONDS)  # the terminal has hung up, and SIGHUP ends the app
                 text = decode(data)
+                while data and _HALF_AN_ANSWER.search(text) and self._has_input(ESCAPE_DELAY):
+                    text += decode(data := os.read(self.fileno, 1 << 16))
                 alone = text == ESC and parser.pasted is None and not self._has_input(LONE_ESC_SECONDS)
                 for event in [events.Key("escape", ESC)] if alone else parser.read(text):
                     self.process_message(event)

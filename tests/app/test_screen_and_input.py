@@ -6,6 +6,7 @@ import signal
 import sys
 import termios
 import threading
+import time
 
 import pytest
 from rich.text import Text
@@ -190,3 +191,15 @@ def test_a_diff_and_a_match_read_with_few_colours(app, model, workspace, backgro
         assert all(colour == colour[:2] * 3 for colour in colours - {"default"})
     else:
         assert look("same words before") != look("same words after")
+
+
+@pytest.mark.parametrize("end", ["\x1b\\", "\a"])
+def test_a_terminal_that_answers_late_types_nothing(terminal, model, end):
+    model.will("Done.")
+    terminal.type(f"be\x1b]11;rgb:ffff/ffff/ffff{end}\x1b[?62;22cfore ")
+    terminal.see("before")
+    terminal.type("and\x1b]11;rgb:ffff/")
+    time.sleep(0.005)
+    terminal.send(f"ffff/ffff{end}\x1b[?62;22c after")
+    terminal.see("Done.")
+    assert "before and after" in [said.text for said in model.requests[0].history]
