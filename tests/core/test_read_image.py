@@ -33,8 +33,7 @@ async def test_what_cannot_be_shown_says_why(agent, tool, workspace, home):
 async def test_an_export_holds_the_images_and_its_import_sends_them_again(launch, workspace, tool, model, tmp_path):
     harness = await launch()
     agent = await harness.new_session(workspace)
-    Image.new("RGB", (8, 8), "red").save(workspace / "red.png")
-    await tool(agent, "read_image", file_path="red.png")
+    await tool(agent, "read_image", file_path="wide.png")
     [sent] = re.findall(rb"base64,[^\"]+", model.requests[-1].raw)
     await harness.close_session(agent)
     with (tmp_path / "out.zip").open("wb") as file:

@@ -21,8 +21,12 @@ class Search:
     def clear(self) -> None:
         self.query = ""
         self.words: list[str] = []
-        self.found: list[int] = []  # indexes of records
         self._done = self._latest = _Scan("", ())
+
+    @property
+    def found(self) -> list[int]:
+        """The indexes of the records."""
+        return self._done.found
 
     async def run(self, query: str, records: Sequence[Record]) -> None:
         """If it is cancelled, the last search stands, and a narrower one skips what this has ruled out."""
@@ -31,7 +35,7 @@ class Search:
             if self._latest is not scan:
                 raise asyncio.CancelledError  # by `clear`
             scan.look_at([records[index] for index in batch], self._wanted)
-        self.query, self.words, self.found, self._done = query, query.lower().split(), scan.found, scan
+        self.query, self.words, self._done = query, query.lower().split(), scan
         self.catch_up(records)
 
     def catch_up(self, records: Sequence[Record]) -> None:

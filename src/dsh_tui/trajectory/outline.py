@@ -96,7 +96,7 @@ class Outline:
         return min(turn.first, seen) if turn and self.is_folded(turn) else seen  # its prompt may have come only now
 
     def _rebuild(self, start: int) -> None:
-        rows, start = self.rows, start and min(start, self._stale_from())
+        rows, start = self.rows, min(start, self._stale_from())
         del rows[bisect_right(rows, start - 1.0, key=_order) :]
         if rows and isinstance(rows[-1], Turn):  # the heading comes back with its first row
             rows.pop()

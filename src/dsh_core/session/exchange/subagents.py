@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from dsh_core.errors import LogError
@@ -10,8 +11,8 @@ from dsh_core.session import events as ev
 from dsh_core.session.exchange.archive import Archive, Member
 from dsh_core.session.exchange.upgrade import upgraded
 from dsh_core.session.log import Log
-from dsh_core.session.reading import load
-from dsh_core.session.records import MessageRecord
+from dsh_core.session.messages import Message
+from dsh_core.session.reading import load, read_events
 from dsh_core.session.session import Session
 
 LABEL_CHARS = 60
@@ -22,7 +23,7 @@ def add_catalogue(session: Session, logged_id: str, archive: Archive) -> None:
     for name, member in () if session.state.subagents else archive.children.items():
         with suppress(LogError):  # which `add_spending` reports
             if (header := member.header()).parent_session == logged_id:
-                entry = ev.Subagent(0, name, "one-shot", _task(_loaded(member)), header.created_at)
+                entry = ev.Subagent(0, name, "one-shot", _task(member, header.created_at), header.created_at)
                 session.append(entry, time=session.last.time)
 
 
@@ -31,7 +32,7 @@ def add_spending(session: Session, archive: Archive) -> None:
         return
     for member in archive.children.values():
         try:
-            child = _loaded(member)
+            child = load(upgraded(member), Log(Path(member.name)))
         except LogError as error:
             session.problems.append(str(error))
             continue
@@ -41,12 +42,10 @@ def add_spending(session: Session, archive: Archive) -> None:
                 session.append(spent, time=session.last.time)
 
 
-def _loaded(member: Member) -> Session:
-    return load(upgraded(member), Log(Path(member.name)))
-
-
-def _task(child: Session) -> str:
-    for record in child.trajectory.by_kind.get("user", ()):
-        if isinstance(record, MessageRecord) and record.start >= child.header.created_at:
-            return " ".join(record.message.text[:LABEL_CHARS].split())
+def _task(child: Member, since: int) -> str:
+    """The log is read only that far. A fork starts with its parent's messages."""
+    for event in read_events(islice(upgraded(child), 1, None), []):
+        message = event.data
+        if isinstance(message, Message) and message.source.kind == "user" and event.time >= since:
+            return " ".join(message.text[:LABEL_CHARS].split())
     return ""
